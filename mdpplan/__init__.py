@@ -1,0 +1,57 @@
+"""A planner for Markov decision processes: it reads the file you have, and proves its answer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mdpplan.api import (
+        average_reward,
+        bellman_backup,
+        evaluate_policy,
+        finite_horizon,
+        linear_program,
+        modified_policy_iteration,
+        policy_iteration,
+        solve,
+        value_iteration,
+    )
+    from mdpplan.errors import FileError, MdpError, NoFiniteAnswer
+    from mdpplan.formats import read_model, write_model
+    from mdpplan.model import Model
+    from mdpplan.results import AverageSolution, Evaluation, Solution
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Import on first use, so that the command can prepare the process before NumPy loads."""
+        if name == "course":
+            return import_module("mdpplan.course")
+        if name in __all__:
+            for home in "errors", "model", "results", "api", "formats":
+                if hasattr(module := import_module(f"mdpplan.{home}"), name):
+                    return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module 'mdpplan' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "AverageSolution",
+    "Evaluation",
+    "FileError",
+    "MdpError",
+    "Model",
+    "NoFiniteAnswer",
+    "Solution",
+    "average_reward",
+    "bellman_backup",
+    "evaluate_policy",
+    "finite_horizon",
+    "linear_program",
+    "modified_policy_iteration",
+    "policy_iteration",
+    "read_model",
+    "solve",
+    "value_iteration",
+    "write_model",
+]

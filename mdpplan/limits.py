@@ -1,0 +1,28 @@
+"""How much mdpplan takes on. Anything larger is refused before memory is spent on it."""
+
+from typing import NamedTuple
+
+from mdpplan.errors import MdpError
+
+
+class Limit(NamedTuple):
+    what: str
+    most: int
+
+    def check(self, count: float) -> None:
+        if count > self.most:
+            raise MdpError(f"too many {self.what}: {count:,.0f}, and the limit is {self.most:,}")
+
+
+STATES = Limit("states", 50_000_000)
+ACTIONS = Limit("actions", 1_000_000)
+TRANSITIONS = Limit("transitions", 500_000_000)
+IMPLIED_ENTRIES = Limit("entries once wildcards are filled in", 30_000_000)
+HORIZON = Limit("steps", 10_000_000)
+RESULT_CELLS = Limit("results (horizon × states)", 250_000_000)
+SHOWN_STEPS = Limit("entries to show (choose fewer iterations or --states)", 2_000_000)
+LINE_LENGTH = Limit("characters in one line", 50_000_000)
+UNPACKED_BYTES = Limit("bytes once unpacked", 16_000_000_000)
+EXACT_STATES = Limit("states for exact arithmetic", 1_000)
+EXACT_TRANSITIONS = Limit("transitions for exact arithmetic", 1_000_000)
+EXACT_STEPS = Limit("steps for exact arithmetic", 1_000)

@@ -1,0 +1,87 @@
+"""Rows whose probabilities do not sum to exactly 1: which are accepted, and when they are rescaled."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mdpplan.storage import Array, Rows
+from mdpplan.storage.rows import Survey
+from mdpplan.storage.segments import reduce_each
+
+RowRule = Literal["auto", "as-written", "rescale"]
+Explainer = Callable[[Array], Array]  # rows -> how far from 1 rounding can have taken each one's sum
+
+NOISE = 1e-12  # drift that floating point alone explains; it also keeps the limits below inclusive
+HARMLESS_DRIFT = 2e-4
+LARGEST_DRIFT = 0.02
+HARMLESS_EFFECT = 0.0025
+
+
+class RowSums(NamedTuple):
+    """What the solvers need to know of the rows as written."""
+
+    least: float  # least and greatest chance that the episode goes on
+    greatest: float
+    drift: float  # the furthest that any row, with its chance of ending, is from 1
+    width: int  # the most terms in one row
+
+    @classmethod
+    def of(cls, survey: Survey, endings: Array | None) -> "RowSums":
+        low, high = least, greatest = survey.sums.min(), survey.sums.max()
+        if endings is not None:
+            totals = survey.sums + endings
+            low, high = totals.min(), totals.max()
+        return cls(float(least), float(greatest), float(max(high - 1, 1 - low)), survey.width)
+
+    def steps_as_written(self, rule: RowRule, discount: float) -> float:
+        """Up to how many steps to go the rows are used as written. Beyond that they are rescaled."""
+        if rule != "auto" or not self.drift:
+            return 0 if rule == "rescale" and self.drift else math.inf
+        if self.drift > HARMLESS_DRIFT + NOISE:
+            return 0
+        steps = HARMLESS_EFFECT / self.drift * (1 + 1e-9)
+        return math.inf if steps * (1 - discount) >= 1 else math.floor(steps)
+
+
+@lru_cache(maxsize=4096)
+def half_unit(word: str) -> float:
+    """Half a unit in the last place of a number as typed. Zero, whole numbers and fractions are exact."""
+    mantissa, _, exponent = word.strip().lower().replace(",", ".").partition("e")
+    if "/" in mantissa or not mantissa.strip("+-0."):
+        return 0.0
+    places = len(mantissa.rstrip("%").partition(".")[2]) - int(exponent or 0) + 2 * mantissa.endswith("%")
+    return 0.5 * 10.0 ** -min(places, 99) if places > 0 else 0.0
+
+
+def explained_by_printing(transitions: Rows, rows: Array) -> Array:
+    """For numbers that were never typed, the digits are those that Python prints."""
+    chosen = transitions.take(rows).sparse()
+    distinct, where = np.unique(chosen.data.astype(float), return_inverse=True)
+    halves = np.array([half_unit(f"{number:.15g}") for number in distinct])
+    return reduce_each(np.add, halves[where], chosen.indptr)
+
+
+def row_faults(
+    transitions: Rows, survey: Survey, endings: Array | None, rule: RowRule, explained: Explainer
+) -> Iterator[tuple[int, str]]:
+    """Each row that is not a probability distribution, even allowing for rounding, and why."""
+    totals = (survey.sums if endings is None else survey.sums + endings).astype(float)
+    drift = abs(totals - 1)
+    wrong = ~(drift <= LARGEST_DRIFT + NOISE)
+    doubtful = np.flatnonzero(~wrong & (drift > HARMLESS_DRIFT + NOISE))
+    if rule == "auto" and len(doubtful):
+        # Halves round up, so a sum can reach the limit from above (0.13 0.88) but not from below (0.50 0.49).
+        wrong[doubtful] = drift[doubtful] > explained(doubtful) + np.copysign(NOISE, totals[doubtful] - 1)
+    least = np.zeros(len(totals))
+    if survey.least_entry < 0:
+        entries = transitions.sparse()
+        least = reduce_each(np.minimum, entries.data, entries.indptr).astype(float)
+    for row in np.flatnonzero(wrong | (least < 0)):
+        if least[row] < 0:
+            yield row, f"probability {least[row]:.10g} is negative"
+        else:
+            hint = " (if that is rounding, use --rows rescale)" if drift[row] <= LARGEST_DRIFT + NOISE else ""
+            yield row, f"probabilities sum to {totals[row]:.10g}, expected 1{hint}"

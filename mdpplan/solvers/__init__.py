@@ -1,0 +1,1 @@
+"""One Bellman backup, a file per method on top of it, and the bounds that prove their answers."""

@@ -1,0 +1,47 @@
+"""Modified policy iteration: policy iteration with a few sweeps in place of each linear solve."""
+
+from collections.abc import Iterator
+
+from mdpplan.solvers.bellman import action_values, bellman_backup
+from mdpplan.solvers.linear import sweep
+from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.steps import Start, Step
+from mdpplan.storage import Array
+
+ENOUGH = 0.02  # an adaptive evaluation ends when its change is this share of what it began with
+MOST_SWEEPS = 128
+
+
+def modified_policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
+    values, policy = start.values, start.first_policy(problem)
+    if start.sweeps is None and start.policy is None:
+        values, policy, _ = bellman_backup(problem, values)
+    while True:
+        chain = problem.restricted(policy)
+        if start.sweeps is None:
+            values, sweeps = evaluate_adaptively(chain, values)
+        else:
+            values, sweeps = evaluate_partially(chain, values, start.sweeps, start.tolerance if start.textbook else 0)
+        backup = bellman_backup(problem, values)
+        yield Step(values, backup, policy, sweeps)
+        values, policy, _ = backup
+
+
+def evaluate_partially(chain: Problem, values: Array, most: int, tolerance: float) -> tuple[Array, int]:
+    """Sweep `most` times, or until a sweep changes no value by more than the tolerance."""
+    for done in range(1, most + 1):
+        previous, values = values, action_values(chain, values)
+        if magnitude(values - previous) <= tolerance:
+            return values, done
+    return values, most
+
+
+def evaluate_adaptively(chain: Problem, values: Array) -> tuple[Array, int]:
+    """Sweep until most of what this policy has to give is in."""
+    values, change = sweep(chain, values, 1)
+    target, done = ENOUGH * change, 1
+    while change > target and done < MOST_SWEEPS:
+        more = done // 2 + 1
+        values, change = sweep(chain, values, more)
+        done += more
+    return values, done

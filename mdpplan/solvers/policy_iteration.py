@@ -1,0 +1,60 @@
+"""Policy iteration."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from mdpplan.solvers.bellman import Backup, action_values, bellman_backup, term_sizes
+from mdpplan.solvers.graph import trapped_states
+from mdpplan.solvers.linear import policy_values
+from mdpplan.solvers.problem import Problem
+from mdpplan.solvers.steps import Start, Step
+from mdpplan.storage import Array
+
+
+class EndlessGain(Exception):
+    """At discount 1, improving a policy that finishes gave one that does not. So a loop on its way pays."""
+
+    def __init__(self, state: int) -> None:
+        self.state = state
+
+
+def policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
+    """Evaluate and improve until the policy stands. At discount 1 the first policy must finish."""
+    policy, values = start.first_policy(problem), start.values
+    negligible = 0 if start.textbook or problem.exact else start.tolerance * (1 - problem.discount) / 4
+    tried = set()
+    while True:
+        chain = problem.restricted(policy)
+        values = policy_values(chain, values, negligible / 2)
+        backup = bellman_backup(problem, values)
+        improved = improve(chain, policy, values, backup)
+        # Meeting any earlier policy again, not only the last, can only be rounding's doing.
+        tried.add(_fingerprint(policy))
+        settled = _fingerprint(improved) in tried or (backup.values - values).max() <= negligible
+        yield Step(values, backup, policy, None, bool(settled))
+        if settled:
+            return
+        policy = improved
+        if problem.discount == 1 and (trapped := trapped_states(problem, policy)).any():
+            raise EndlessGain(int(trapped.argmax()))
+
+
+def last_step(problem: Problem, values: Array, policy: Array | None) -> Step:
+    """Run policy iteration to its end, as exactly as the numbers allow, on a problem known to have finite values."""
+    with suppress(EndlessGain):  # which only a solve that rounding has ruined can then cause
+        for step in policy_iteration(problem, Start(values, policy, 0.0)):
+            last = step
+    return last
+
+
+def improve(chain: Problem, policy: Array, values: Array, backup: Backup) -> Array:
+    """Take the backup's action wherever it beats the policy's by more than rounding."""
+    gain = backup.values - action_values(chain, values)
+    rounding = 0 if chain.exact else 2 * chain.tie * np.maximum(term_sizes(chain, values), abs(backup.values))
+    return np.where(gain > rounding, backup.policy, policy)
+
+
+def _fingerprint(policy: Array) -> int:
+    return hash(policy.astype(np.int64).tobytes())

@@ -1,0 +1,15 @@
+"""Value iteration."""
+
+from collections.abc import Iterator
+
+from mdpplan.solvers.bellman import bellman_backup
+from mdpplan.solvers.problem import Problem
+from mdpplan.solvers.steps import Start, Step
+
+
+def value_iteration(problem: Problem, start: Start) -> Iterator[Step]:
+    values = start.values
+    while True:
+        backup = bellman_backup(problem, values, choose=False)
+        yield Step(values, backup)
+        values = backup.values

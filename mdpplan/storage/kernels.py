@@ -1,0 +1,132 @@
+"""The compiled forms of the storage primitives. Importing this module loads Numba; see `compiled`.
+
+A kernel works on the slice `first:last` of its rows or states. Rows come as `Rows.layout`: for dense ones `indices`
+is None, and Numba compiles the other branch away.
+"""
+
+from numpy import inf, uint64
+
+from mdpplan.storage.compiled import Function, jit
+from mdpplan.storage.segments import Array
+
+
+def kernel(function: Function) -> Function:
+    return jit(function, reorder_sums=True)
+
+
+@kernel
+def dot(data: Array, indices: Array | None, begin: int, end: int, values: Array) -> float:
+    total = 0.0
+    if indices is None:
+        for column in range(uint64(end - begin)):
+            total += data[begin + column] * values[column]
+    else:
+        for entry in range(uint64(begin), uint64(end)):
+            total += data[entry] * values[indices[entry]]
+    return total
+
+
+@kernel
+def survey(
+    first: int, last: int, data: Array, indices: Array | None, begins: Array, ends: Array, sums: Array
+) -> tuple[float, int]:
+    negatives, width = 0, 0
+    for row in range(uint64(first), uint64(last)):
+        total, terms = 0.0, 0
+        for entry in range(uint64(begins[row]), uint64(ends[row])):
+            total += data[entry]
+            terms += data[entry] != 0
+            negatives += data[entry] < 0
+        sums[row] = total
+        width = max(width, terms)
+    return -1.0 if negatives else 0.0, width
+
+
+@kernel
+def gather(
+    first: int, last: int, data: Array, indices: Array, begins: Array, indptr: Array, to_data: Array, to_indices: Array
+) -> None:
+    for row in range(uint64(first), uint64(last)):
+        source, target = uint64(begins[row]), uint64(indptr[row])
+        for offset in range(uint64(indptr[row + uint64(1)] - indptr[row])):
+            to_data[target + offset] = data[source + offset]
+            to_indices[target + offset] = indices[source + offset]
+
+
+@kernel
+def affine(
+    first: int, last: int, data: Array, indices: Array | None, begins: Array, ends: Array,
+    offsets: Array, factor: float, values: Array, result: Array,
+) -> None:  # fmt: skip
+    for row in range(uint64(first), uint64(last)):
+        result[row] = offsets[row] + factor * dot(data, indices, begins[row], ends[row], values)
+
+
+@kernel
+def size(data: Array, indices: Array | None, begin: int, end: int, values: Array) -> float:
+    total = 0.0
+    for entry in range(uint64(begin), uint64(end)):
+        total += data[entry] * abs(values[entry - uint64(begin) if indices is None else uint64(indices[entry])])
+    return total
+
+
+@kernel
+def backup(
+    first: int, last: int, data: Array, indices: Array | None, begins: Array, ends: Array,
+    rewards: Array, starts: Array, discount: float, values: Array,
+    ceiling: float, window: float, tie: float, slack: float, best_values: Array, policy: Array,
+) -> float:  # fmt: skip
+    """See `bellman_backup`. No tie is wider than `window`. Returns the regret."""
+    regret = 0.0
+    for state in range(uint64(first), uint64(last)):
+        lowest, beyond = uint64(starts[state]), uint64(starts[state + uint64(1)])
+        best, best_before, chosen = -inf, -inf, lowest
+        if ceiling == inf:
+            for row in range(lowest, beyond):
+                q_value = rewards[row] + discount * dot(data, indices, begins[row], ends[row], values)
+                if q_value > best:
+                    best, best_before, chosen = q_value, best, row
+        else:
+            richest, top = lowest, rewards[lowest]
+            for row in range(lowest, beyond):
+                if rewards[row] > top:
+                    richest, top = row, rewards[row]
+            to_beat = top + discount * dot(data, indices, begins[richest], ends[richest], values)
+            for row in range(lowest, beyond):
+                if rewards[row] + ceiling >= to_beat:
+                    q_value = to_beat
+                    if row != richest:
+                        q_value = rewards[row] + discount * dot(data, indices, begins[row], ends[row], values)
+                    if q_value > best:
+                        best, best_before, chosen = q_value, best, row
+        if best - best_before <= window:
+            best_size = abs(rewards[chosen]) + discount * size(data, indices, begins[chosen], ends[chosen], values)
+            for row in range(lowest, chosen):
+                gap = best - (rewards[row] + discount * dot(data, indices, begins[row], ends[row], values))
+                own_size = abs(rewards[row]) + discount * size(data, indices, begins[row], ends[row], values)
+                if gap <= tie * max(own_size, best_size) + slack:
+                    chosen, regret = row, max(regret, gap)
+                    break
+        best_values[state], policy[state] = best, chosen
+    return regret
+
+
+@kernel
+def ordered_sweep(
+    data: Array, indices: Array, begins: Array, ends: Array,
+    rewards: Array, starts: Array, discount: float, order: Array, values: Array,
+) -> None:  # fmt: skip
+    """Back up the states one by one, in place. A row that can stay put is solved for its own state's value."""
+    for position in range(len(order)):
+        state = uint64(order[position])
+        best = -inf
+        for row in range(uint64(starts[state]), uint64(starts[state + uint64(1)])):
+            elsewhere, staying = 0.0, 0.0
+            for entry in range(uint64(begins[row]), uint64(ends[row])):
+                stays = indices[entry] == state
+                staying += data[entry] * stays
+                elsewhere += data[entry] * values[indices[entry]] * (not stays)
+            if discount * staying < 1:
+                best = max(best, (rewards[row] + discount * elsewhere) / (1 - discount * staying))
+        if best > -inf:
+            values[state] = best

@@ -1,0 +1,57 @@
+"""Operations on a flat array cut into segments: segment i is `flat[starts[i]:starts[i + 1]]`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def index_type(largest: int) -> type[np.signedinteger[Any]]:
+    return np.int32 if largest < 2**31 else np.int64
+
+
+def starts_of(lengths: Array) -> Array:
+    """Where segments of these lengths start, and where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, index_type(int(lengths.sum())))
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def lengths_of(starts: Array) -> Array:
+    return starts[1:] - starts[:-1]
+
+
+def owners_of(starts: Array) -> Array:
+    """The segment of each element."""
+    return np.arange(len(starts) - 1, dtype=index_type(len(starts))).repeat(lengths_of(starts))
+
+
+def reduce_each(operation: np.ufunc, flat: Array, starts: Array, empty: Any = 0) -> Array:
+    """Reduce each segment. `reduceat` alone would give an empty segment its neighbour's first element."""
+    filled = lengths_of(starts) > 0
+    if filled.all():
+        return operation.reduceat(flat, starts[:-1])
+    reduced = np.full(len(filled), empty, flat.dtype)
+    reduced[filled] = operation.reduceat(flat, starts[:-1][filled])
+    return reduced
+
+
+def first_true(mask: Array, starts: Array) -> Array:
+    """The position of the first true element of each segment; every segment must have one."""
+    hits = mask.nonzero()[0]
+    return hits if len(hits) == len(starts) - 1 else hits[hits.searchsorted(starts[:-1])]
+
+
+def spans(begins: Array, lengths: Array) -> tuple[Array, Array]:
+    """All the positions in the given spans, one span after another, and where each span starts among them."""
+    starts = starts_of(lengths)
+    return (begins - starts[:-1]).repeat(lengths) + np.arange(starts[-1], dtype=begins.dtype), starts
+
+
+def runs_of(ordered: Array) -> Array:
+    """The starts of the runs of equal elements."""
+    changes = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]

@@ -1,0 +1,103 @@
+"""Rows in compressed sparse row (CSR) form."""
+
+import sys
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from mdpplan.storage import compiled
+from mdpplan.storage.rows import Array, Rows, Survey
+from mdpplan.storage.segments import index_type, lengths_of, owners_of, reduce_each, spans, starts_of
+
+SCIPY_REPAID = 2e7  # the work after which SciPy's faster product has paid for importing it
+
+
+class Sparse(Rows):
+    """SciPy's three CSR arrays. A row's columns may repeat and need not be sorted."""
+
+    def __init__(self, data: Array, indices: Array, indptr: Array, columns: int) -> None:
+        kind = index_type(max(len(data), columns))
+        self.data = data
+        self.indices = indices.astype(kind, copy=False)
+        self.indptr = indptr.astype(kind, copy=False)
+        self.count = len(indptr) - 1
+        self.columns = columns
+        self.entries = len(data)
+        self.dtype = data.dtype
+
+    @classmethod
+    def of(cls, rows: "Sparse") -> Self:
+        return cls(rows.data, rows.indices, rows.indptr, rows.columns)
+
+    @classmethod
+    def of_array(cls, matrix: Array) -> Self:
+        rows, columns = matrix.nonzero()
+        indptr = starts_of(np.bincount(rows, minlength=len(matrix)))
+        return cls(matrix[rows, columns], columns, indptr, matrix.shape[1])
+
+    @classmethod
+    def of_scipy(cls, matrix: Any) -> Self:
+        csr = matrix.tocsr()
+        return cls(csr.data[: csr.nnz].astype(float, copy=False), csr.indices[: csr.nnz], csr.indptr, csr.shape[1])
+
+    @classmethod
+    def stacked(cls, parts: "list[Sparse]") -> Self:
+        data = np.concatenate([part.data for part in parts])
+        indices = np.concatenate([part.indices for part in parts])
+        lengths = np.concatenate([lengths_of(part.indptr) for part in parts])
+        return cls(data, indices, starts_of(lengths), parts[0].columns)
+
+    def with_data(self, data: Array) -> Self:
+        return type(self)(data, self.indices, self.indptr, self.columns)
+
+    def times(self, values: Array) -> Array:
+        if self.dtype == float and ("scipy.sparse" in sys.modules or compiled.work_so_far() > SCIPY_REPAID):
+            return self._shared_scipy @ values
+        return reduce_each(np.add, self.data * values[self.indices], self.indptr)
+
+    def take(self, rows: Array) -> Self:
+        begins = self.indptr[rows]
+        lengths = self.indptr[1:][rows] - begins
+        if not self.accelerated(5 * len(rows) / max(self.count, 1)):
+            entries, indptr = spans(begins, lengths)
+            return type(self)(self.data[entries], self.indices[entries], indptr, self.columns)
+        indptr = starts_of(lengths)
+        data, indices = np.empty(indptr[-1]), np.empty(indptr[-1], self.indices.dtype)
+        arguments = *self.layout[:2], begins, indptr, data, indices
+        compiled.in_parallel(compiled.kernels().gather, len(rows), len(data), *arguments)
+        return type(self)(data, indices, indptr, self.columns)
+
+    def keeping(self, wanted: Array) -> Self:
+        """The same rows with only the entries marked in `wanted`."""
+        if wanted.all():
+            return self
+        return type(self)(self.data[wanted], self.indices[wanted], starts_of(wanted)[self.indptr], self.columns)
+
+    def dense(self) -> Array:
+        matrix = np.zeros((self.count, self.columns), self.dtype)
+        np.add.at(matrix, (owners_of(self.indptr), self.indices), self.data)
+        return matrix
+
+    def sparse(self) -> Self:
+        return self
+
+    def divided(self, divisors: Array) -> Self:
+        return self.with_data(self.data / divisors.repeat(lengths_of(self.indptr)))
+
+    def scipy(self) -> Any:
+        """A copy for SciPy, many of whose operations sort their operand in place."""
+        return self._shared_scipy.copy()
+
+    @cached_property
+    def _shared_scipy(self) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array((self.data.astype(float, copy=False), self.indices, self.indptr), (self.count, self.columns))
+
+    def _survey(self) -> Survey:
+        sums = reduce_each(np.add, self.data, self.indptr)
+        return Survey(sums, self.data.min(initial=0), int(lengths_of(self.indptr).max(initial=0)))
+
+    def _layout(self) -> tuple[Array, Array, Array, Array]:
+        return self.data, self.indices, self.indptr[:-1], self.indptr[1:]
