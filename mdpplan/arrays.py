@@ -10,14 +10,9 @@ from mdpplan.names import Names
 from mdpplan.outcomes import from_outcomes
 from mdpplan.rounding import RowRule
 from mdpplan.storage import SMALL, Array, Dense, Rows, Sparse, best_storage
-from mdpplan.storage.segments import index_type, owners_of, starts_of
+from mdpplan.storage.segments import by_state, index_type, owners_of, starts_of
 
 MOSTLY_ZEROS = 0.03  # below this density, a sparse copy is small and repays making it
-
-
-def by_state(states: int, actions: int) -> Array:
-    """Where the rows, in order of state, lie in a stack of one matrix per action."""
-    return np.arange(states * actions).reshape(actions, states).T.ravel()
 
 
 def from_arrays(transitions: Any, rewards: Any, rule: RowRule) -> Model:

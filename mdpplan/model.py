@@ -96,6 +96,12 @@ class Model:
 
         return from_gymnasium(environment)
 
+    def as_fractions(self) -> "Model":
+        """The same model for exact arithmetic. Each float stands for the decimal that it prints as."""
+        from mdpplan.outcomes import as_fractions
+
+        return self if self.transitions.exact else as_fractions(self)
+
     @classmethod
     def checked(
         cls,

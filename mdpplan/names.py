@@ -12,7 +12,7 @@ class Names:
     def __init__(self, kind: str, labels: Sequence[str] | range, first: int = 0) -> None:
         self.kind = kind
         self.labels = labels
-        self.first = first  # the number by which users call the first one
+        self.first = int(first)  # the number by which users call the first one
 
     @classmethod
     def numbered(cls, kind: str, count: int, first: int = 0) -> "Names":
@@ -56,9 +56,13 @@ class Names:
                     return self._positions[number]
             elif 0 <= int(number) - self.first < len(self):
                 return int(number) - self.first
-        elif self.named and len(alike := self._by_case.get(word.casefold(), ())) == 1:
+        elif self.named and len(alike := self.alike(word)) == 1:
             return alike[0]
         raise MdpError(f"unknown {self.kind} {word[:40]!r}: expected {self.sample()}")
+
+    def alike(self, word: str) -> list[int]:
+        """The positions of the labels that equal `word` in some letter case."""
+        return self._by_case.get(word.casefold(), [])
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """Models from lists of outcomes (state, action, next state, probability, reward), and back."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,6 +105,20 @@ def listing_of(model: Model) -> Listing:
     indptr, *columns = outcomes_of(model)
     counts = lengths_of(indptr)
     return Listing(owners_of(model.starts).repeat(counts), model.row_actions.repeat(counts), *columns)
+
+
+def as_fractions(model: Model) -> Model:
+    from mdpplan.storage.rational import fractions
+
+    limits.EXACT_STATES.check(len(model.states))
+    indptr, next_states, probabilities, rewards = outcomes_of(model)
+    limits.EXACT_TRANSITIONS.check(len(probabilities))
+    outcomes = Outcomes(indptr, next_states, fractions(probabilities), fractions(rewards))
+    exact = from_outcomes(outcomes, model.starts, model.row_actions, model.states, model.actions, rule="as-written")
+    model = replace(model, transitions=exact.transitions, sums=exact.sums, endings=exact.endings)
+    if model.outcomes is None:
+        return replace(model, rewards=fractions(model.rewards))
+    return replace(model, rewards=exact.rewards, outcomes=outcomes)
 
 
 def from_gymnasium(environment: Any) -> Model:

@@ -67,10 +67,10 @@ def estimate(problem: Problem, before: Array, after: Array) -> Estimate:
     return Estimate(values, error, tail(problem, 0, noise)[1] + noise)
 
 
-def distance(problem: Problem, values: Array, backup: Backup) -> float:
-    """How far `values` themselves can be from optimal, given their backup."""
+def distance(problem: Problem, values: Array, backup: Backup, of: Array | None = None) -> float:
+    """How far `values` themselves, or the values `of` some other iterate, can be from optimal."""
     low, high = interval(problem, values, backup.values)
-    change = backup.values - values
+    change = backup.values - (values if of is None else of)
     return max(float(change.max()) + high, -float(change.min()) - low) * MARGIN
 
 

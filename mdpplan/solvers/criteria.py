@@ -99,7 +99,9 @@ class TotalReward:
         return found.error < math.inf
 
     def polished(self, values: Array, tolerance: float) -> Estimate:
-        step = last_step(self.problem, values, made_to_finish(self.problem, bellman_backup(self.problem, values).policy))
+        step = last_step(
+            self.problem, values, made_to_finish(self.problem, bellman_backup(self.problem, values).policy)
+        )
         return total_bounds.certify(self.problem, step.basis, step.backup.policy)
 
     def conclude(self, found: Estimate, slack: float) -> Answer:

@@ -22,7 +22,9 @@ LU_WORK = 3e10  # operations; beyond this a sparse factorisation is not started
 Inverse = Callable[[Array], Array]
 
 
-def policy_values(chain: Problem, guess: Array | None = None, residual: float = 0.0, order: Array | None = None) -> Array:
+def policy_values(
+    chain: Problem, guess: Array | None = None, residual: float = 0.0, order: Array | None = None
+) -> Array:
     """Solve as exactly as doubles allow, though a large chain may stop once its equations hold to `residual`.
 
     `order` says in which order sweeps should take the states; the default is by value.

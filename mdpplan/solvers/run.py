@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpplan import limits
 from mdpplan.errors import NoFiniteAnswer, UsageError
-from mdpplan.model import Model
+from mdpplan.model import Model, Number
 from mdpplan.results import Choices, Solution, Stop
 from mdpplan.solvers.automatic import automatic
 from mdpplan.solvers.bellman import action_values, bellman_backup, tied_rows
@@ -66,6 +66,11 @@ def optimize(model: Model, problem: Problem, method: str, settings: Settings) ->
         iterations, bool(converged), float(answer.error), float(answer.loss), stopped_by, start.tolerance, route,
         choices, row_notes(model, problem.discount),
     )  # fmt: skip
+
+
+def default_cap(exact: bool, discount: Number) -> float:
+    """How many sweeps VI and MPI may take when the user sets no cap."""
+    return limits.EXACT_STEPS.most if exact else UNDISCOUNTED_SWEEPS if discount == 1 else math.inf
 
 
 def _until_proven(model: Model, problem: Problem, method: str, start: Start, settings: Settings) -> Ending:
@@ -141,9 +146,8 @@ def _steps(
     if working.exact and not settings.textbook and working.states > EXACT_FROM_SCRATCH:
         rough = last_step(working.rounded_to(np.float64), np.zeros(working.states), start.policy)
         start = start._replace(policy=rough.evaluated)
-    budget = math.inf
-    if settings.max_iterations is None and settings.iterations is None and method in SWEEPING:
-        budget = limits.EXACT_STEPS.most if working.exact else UNDISCOUNTED_SWEEPS if problem.discount == 1 else budget
+    uncapped = settings.max_iterations is None and settings.iterations is None and method in SWEEPING
+    budget = default_cap(problem.exact, problem.discount) if uncapped else math.inf
     with suppress(EndlessGain):  # the values are known to be finite, so rounding has ruined a solve
         for number, step in enumerate(METHODS[method](working, start), 1):
             if settings.watch:

@@ -43,3 +43,14 @@ class Step(NamedTuple):
 
 Method = Callable[[Problem, Start], Iterator[Step]]
 Watcher = Callable[[int, Problem, Step], None]  # called with each iteration's number, from 1
+
+
+def together(*watchers: Watcher | None) -> Watcher | None:
+    """One watcher that calls all that are given."""
+    present = [watcher for watcher in watchers if watcher]
+
+    def watch(number: int, problem: Problem, step: Step) -> None:
+        for watcher in present:
+            watcher(number, problem, step)
+
+    return watch if present else None

@@ -5,17 +5,21 @@ are loaded once that adds up to `threshold`, so a small job never waits for them
 """
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # Work is counted in entries of a sparse product, about a nanosecond each. A Python session that has met one large
 # model will meet more, so it loads early; the command, whose process ends with the job, raises the threshold.
 threshold: float = 4e7
+ONE_JOB = 4e8
 threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORK_PER_THREAD = 120_000  # less than this does not repay waking a thread
 
@@ -56,9 +60,13 @@ def jit(function: Function, reorder_sums: bool = False) -> Function:
         return numba.njit(function, **options)
 
 
-@cache
-def pool(process: int) -> Any:
+def pool() -> Any:
     """This process's helper threads. Numba's own pool would kill a child that the user's program forks."""
+    return _pool_of(os.getpid())
+
+
+@cache
+def _pool_of(process: int) -> Any:
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(threads)
@@ -68,5 +76,16 @@ def in_parallel(kernel: Callable[..., Any], count: int, work: float, *arguments:
     """Call `kernel(first, last, *arguments)` on slices of `range(count)`, side by side."""
     parts = max(1, min(threads, int(work // WORK_PER_THREAD)))
     cuts = [count * part // parts for part in range(parts + 1)]
-    others = [pool(os.getpid()).submit(kernel, *cuts[part : part + 2], *arguments) for part in range(1, parts)]
+    others = [pool().submit(kernel, *cuts[part : part + 2], *arguments) for part in range(1, parts)]
     return [kernel(0, cuts[1], *arguments), *(other.result() for other in others)]
+
+
+def ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result, in order. Other threads work on a few items while this one fetches the next."""
+    waiting: deque[tuple[Item, Any]] = deque()
+    for item in items:
+        waiting.append((item, pool().submit(function, item)))
+        if len(waiting) > 2 * threads:
+            oldest, future = waiting.popleft()
+            yield oldest, future.result()
+    yield from ((item, future.result()) for item, future in waiting)

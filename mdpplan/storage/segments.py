@@ -55,3 +55,8 @@ def runs_of(ordered: Array) -> Array:
     changes = np.ones(len(ordered) + 1, bool)
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
     return changes.nonzero()[0]
+
+
+def by_state(states: int, actions: int) -> Array:
+    """Where the rows, in order of state, lie in a stack of one matrix per action."""
+    return np.arange(states * actions).reshape(actions, states).T.ravel()

@@ -1,0 +1,18 @@
+"""Names in CSV cells: a spreadsheet must see text, and we must read the same name back."""
+
+from mdpplan.names import is_integer
+
+ACTIVE = tuple("=+-@#'\t\r")  # how a formula starts, or a comment; and the apostrophe that disarms them
+
+
+def cell(name: str, delimiter: str = ",") -> str:
+    if name.startswith(ACTIVE) and name != "-" and not is_integer(name):
+        name = "'" + name
+    if delimiter in name or '"' in name or "\n" in name or "\r" in name or ";" in name:
+        return '"' + name.replace('"', '""') + '"'
+    return name
+
+
+def name_in(text: str) -> str:
+    name = text.strip()
+    return name[1:] if name[:1] == "'" and name.startswith(ACTIVE, 1) else name

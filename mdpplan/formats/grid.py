@@ -1,0 +1,60 @@
+"""The `grid` format: a map of the letters S, G, O, I, H and W."""
+
+import re
+
+import numpy as np
+
+from mdpplan import limits
+from mdpplan.formats import Reading
+from mdpplan.formats.source import Source
+from mdpplan.model import Model
+from mdpplan.worlds.grid import LETTERS, grid_world
+
+SEPARATORS = r'[\s,;"]'
+
+
+def read(source: Source, reading: Reading) -> Model:
+    lines = [(line, text, _letters(text)) for line, text in source.lines() if _letters(text)]
+    width = next((len(row) for _, _, row in lines if not row.strip(LETTERS)), 0)
+    while len(lines) > 1 and _is_title(*lines[0][1:], width):
+        del lines[0]
+    width = len(lines[0][2]) if lines else source.fail(0, "the file is empty")
+    limits.STATES.check(width * len(lines))
+    start = None
+    for line, text, row in lines:
+        if stray := re.search(f"[^{LETTERS}]", row):
+            found = f"found {stray[0]!r}, expected one of {', '.join(LETTERS)}"
+            source.fault(line, f"column {_column(text, stray.start())}: {found}")
+        elif len(row) != width:
+            found = f"this row has {len(row)} cells, and the first has {width}"
+            source.fault(line, f"column {_column(text, min(len(row), width))}: {found}")
+        for place in re.finditer("S", row):
+            if start:
+                source.fault(
+                    line, f"column {_column(text, place.start())}: a second start; the first is on line {start}"
+                )
+            start = start or line
+    source.refuse(())
+    cells = "".join(row for _, _, row in lines)
+    for letter, what in ("S", "start"), ("G", "goal"):
+        if letter not in cells:
+            source.fault(lines[0][0], f"column 1: the map that begins here has no {what} ({letter})")
+    source.refuse(())
+    letters = np.frombuffer(cells.encode(), "S1").reshape(-1, width)
+    return grid_world(letters, reading.ice_success, reading.step_reward, reading.hole_reward, reading.goal_reward)
+
+
+def _letters(text: str) -> str:
+    """A line's cells. `#` starts a comment only where it cannot be someone's wall."""
+    return re.sub(SEPARATORS, "", re.sub(r"(^|\s)#(\s.*|[^#]*[^#A-Z].*)?$", "", text)).upper()
+
+
+def _is_title(text: str, row: str, width: int) -> bool:
+    """Prose, and not a row with a mistake in it."""
+    mostly_other = 4 * sum(letter not in LETTERS for letter in row) > len(row)
+    return mostly_other and width > 0 and (len(row) != width or not (text.isupper() or text.islower()))
+
+
+def _column(text: str, cell: int) -> int:
+    columns = [place for place, letter in enumerate(text, 1) if not re.match(SEPARATORS, letter)]
+    return columns[cell] if cell < len(columns) else columns[-1] + 1

@@ -1,0 +1,140 @@
+"""The `keyword` format of IIT Bombay's CS747: numStates, numActions, start, end, transition, mdptype, discount."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from mdpplan import limits
+from mdpplan.errors import MdpError
+from mdpplan.formats import Reading
+from mdpplan.formats.losses import dropped, outcomes_to_write, with_final_state
+from mdpplan.formats.numbers import Numbers, number, spelled
+from mdpplan.formats.scan import words_of
+from mdpplan.formats.source import Source
+from mdpplan.model import END, NO_ACTION, Model
+from mdpplan.names import Names, abridged, is_integer
+from mdpplan.outcomes import Listing, from_listing
+from mdpplan.rounding import half_unit
+from mdpplan.storage import Array
+
+SETTINGS = {key.lower(): key for key in ("numStates", "numActions", "start", "end", "mdptype", "discount")}
+BATCH = 20_000  # lines
+UNLISTED = 100_000  # states that a file may claim beyond those that it mentions
+
+Settings = dict[str, tuple[int, list[str]]]
+
+
+def read(source: Source, reading: Reading) -> Model:
+    settings, listing, lines = _parse(source, reading.exact)
+    states, actions = (_integers(source, settings, key, 1, 2**62, single=True) for key in ("numstates", "numactions"))
+    if not states or not actions:
+        source.fail(0, f"no {'numActions' if states else 'numStates'} line")
+    count = states[0]
+    ends = [state for state in _integers(source, settings, "end", -1, count) if state >= 0]
+    start = _integers(source, settings, "start", 0, count, single=True)
+    if count > 2 * len(lines) + len(ends) + UNLISTED:
+        source.fail(settings["numstates"][0], f"{count:,} states, but only {len(lines):,} transitions")
+    for what, column, size in zip(("state", "action", "next state"), listing, (count, actions[0], count)):
+        for row in np.flatnonzero((column < 0) | (column >= size) | (column % 1 != 0)):
+            source.fault(lines[row], f"{what} {column[row]:.10g} is not one of 0 to {size - 1}")
+    discount = _discount(source, settings, reading.exact)
+    source.refuse(())
+
+    live = ~np.isin(listing.states, ends)
+    notes = [] if live.all() else ["transitions out of end states are ignored"]
+    listing = Listing(*(column[live].astype(np.int32) for column in listing[:3]), *(each[live] for each in listing[3:]))
+    lines, names = lines[live], Names.numbered("state", count, reading.one_based)
+    if len(idle := np.setdiff1d(np.arange(count), np.r_[listing.states, ends])):
+        notes.append(f"no transitions, so terminal and worth 0: states {abridged(idle + names.first)}")
+
+    def half_units() -> Array:
+        wanted = set(lines.tolist())
+        return np.array([half_unit(_words(text)[5]) for line, text in source.lines() if line in wanted])
+
+    return from_listing(
+        listing, names, Names.numbered("action", actions[0], reading.one_based), half_units,
+        lambda faults: source.refuse((lines[row], cause) for row, cause in faults),
+        rule=reading.rows, discount=discount, start=start[0] if start else None, notes=tuple(notes),
+    )  # fmt: skip
+
+
+def _words(text: str) -> list[str]:
+    words = words_of(text.replace(":", " ").replace("=", " "), False)
+    return words_of(text, True) if words and "," in words[0] else words
+
+
+def _parse(source: Source, exact: bool) -> tuple[Settings, Listing, Array]:
+    """The settings, and the transitions with their lines. Lines above the first keyword are a title."""
+    settings: Settings = {}
+    numbered, parts, indexes, amounts = source.lines(), [], Numbers(), Numbers(exact)
+    while batch := list(islice(numbered, BATCH)):
+        rows, lines = [], []
+        for line, text in batch:
+            words = text.split()
+            if len(words) != 6 or words[0] != "transition" or "#" in text or ", " in text:
+                words = _words(text)
+            key = words[0].lower() if words else ""
+            if key == "transition" and len(words) == 6:
+                rows.append(words)
+                lines.append(line)
+            elif key == "transition":
+                source.fault(line, f"found {len(words) - 1} numbers, expected `transition s a s' reward probability`")
+            elif key in SETTINGS:
+                if settings.setdefault(key, (line, words[1:]))[1] != words[1:]:
+                    source.fault(line, f"{SETTINGS[key]} differs from the one on line {settings[key][0]}")
+            elif key and (settings or rows) and key not in ("episodic", "continuing"):
+                source.fault(line, f"found {words[0][:40]!r}, expected transition, {', '.join(SETTINGS.values())}")
+        columns: list[Sequence[str]] = list(zip(*rows)) or [()] * 6
+        numbers = (
+            reader.read(columns[place], lambda row, cause: source.fault(lines[row], cause))  # noqa: B023
+            for reader, place in zip([indexes] * 3 + [amounts] * 2, (1, 2, 3, 5, 4))
+        )
+        parts.append((*numbers, np.array(lines, np.uint32)))
+        limits.TRANSITIONS.check(BATCH * (len(parts) - 1))
+    *listed, all_lines = map(np.concatenate, zip(*parts)) if parts else source.fail(0, "the file is empty")
+    return settings, Listing(*listed), all_lines
+
+
+def _integers(source: Source, settings: Settings, key: str, least: int, beyond: int, single: bool = False) -> list[int]:
+    if key not in settings:
+        return []
+    line, words = settings[key]
+    if (single and len(words) != 1) or not all(is_integer(word) and least <= int(word) < beyond for word in words):
+        wanted = f"from {least}" if key.startswith("num") else f"from 0 to {beyond - 1}"
+        source.fail(line, f"{SETTINGS[key]}: expected a whole number {wanted}, found {' '.join(words)[:40]!r}")
+    return list(map(int, words))
+
+
+def _discount(source: Source, settings: Settings, exact: bool) -> Any:
+    if "discount" not in settings:
+        return None
+    line, words = settings["discount"]
+    try:
+        if 0 <= (discount := number(" ".join(words), exact)) <= 1:
+            return discount
+    except MdpError:
+        pass
+    source.fail(line, f"discount: expected a number from 0 to 1, found {' '.join(words)[:40]!r}")
+
+
+def write(model: Model, stream: BinaryIO) -> list[str]:
+    notes = dropped(model, "keyword", holds=("the discount", "the start state", "rewards by outcome"))
+    listing = outcomes_to_write(model)
+    real = listing.actions != NO_ACTION
+    listing, count, added = with_final_state(listing, len(model.states), real & (listing.next_states == END))
+    ends = [*listing.states[~real].tolist(), *range(len(model.states), count)]
+    start = "" if model.start is None else f"start {model.start}\n"
+    stream.write(f"numStates {count}\nnumActions {len(model.actions)}\n{start}end ".encode())
+    stream.write((" ".join(map(str, ends or [-1])) + "\n").encode())
+    for begin in range(0, len(real), BATCH):
+        part = Listing(*(column[begin : begin + BATCH][real[begin : begin + BATCH]] for column in listing))
+        rows = zip(*(column.tolist() for column in part[:3]), spelled(part.rewards), spelled(part.probabilities))
+        stream.write("".join(map("transition %d %d %d %s %s\n".__mod__, rows)).encode())
+    stream.write(f"mdptype {'episodic' if ends else 'continuing'}\n".encode())
+    if model.discount is None:
+        notes.append("the model has no discount, which CS747's programs expect: add one with -g")
+    else:
+        stream.write(f"discount {model.discount}\n".encode())
+    return notes + added

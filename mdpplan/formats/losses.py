@@ -1,0 +1,72 @@
+"""What a format cannot hold of a model. Decoration is dropped with a note; what would change the problem is refused."""
+
+import numpy as np
+
+from mdpplan.errors import MdpError
+from mdpplan.model import Model
+from mdpplan.outcomes import Listing, listing_of
+from mdpplan.rounding import HARMLESS_DRIFT, NOISE
+from mdpplan.storage import Array
+from mdpplan.storage.segments import lengths_of, reduce_each
+
+
+def dropped(model: Model, format: str, *, holds: tuple[str, ...]) -> list[str]:
+    if model.minimize and "costs" not in holds:
+        raise MdpError(f"the {format} format cannot say that the numbers are costs: write a table or npz")
+    present = {
+        "names": model.states.named or model.actions.named or model.states.first != model.actions.first,
+        "the discount": model.discount is not None,
+        "the start state": model.start is not None,
+        "the map": model.grid is not None,
+        "rewards by outcome": _rewards_vary(model),
+    }
+    details = {
+        "names": " (states and actions are numbered in their order)",
+        "the discount": f" (use -g {model.discount})",
+        "rewards by outcome": " (their expected values are kept)",
+    }
+    lost = [what + details.get(what, "") for what, has in present.items() if has and what not in holds]
+    return [f"the {format} format has no place for {what}" for what in lost]
+
+
+def outcomes_to_write(model: Model) -> Listing:
+    """The outcomes, with rewards that give each row its own expected reward when they are read back."""
+    listing = listing_of(model)
+    if model.rule == "rescale":
+        return listing._replace(probabilities=listing.probabilities / _totals_by_outcome(model, listing))
+    if model.outcomes is None and _as_written(model):
+        return listing._replace(rewards=listing.rewards / _totals_by_outcome(model, listing))
+    return listing
+
+
+def expected_rewards(model: Model) -> Array:
+    """Each row's reward, for a format in which rescaling a row leaves its reward alone."""
+    if model.outcomes is None or model.sums.drift <= NOISE or _as_written(model):
+        return model.rewards
+    return model.rewards / reduce_each(np.add, model.outcomes.probabilities, model.outcomes.starts)
+
+
+def with_final_state(listing: Listing, states: int, ending: Array) -> tuple[Listing, int, list[str]]:
+    """Send the `ending` outcomes to a new terminal state, for a format in which only states can end an episode."""
+    if not ending.any():
+        return listing, states, []
+    note = f"state {states} is added, terminal and worth 0, to stand for the end of the episode"
+    return listing._replace(next_states=np.where(ending, states, listing.next_states)), states + 1, [note]
+
+
+def _as_written(model: Model) -> bool:
+    return model.rule != "rescale" and NOISE < model.sums.drift <= HARMLESS_DRIFT + NOISE
+
+
+def _totals_by_outcome(model: Model, listing: Listing) -> Array:
+    keys = listing.states.astype(np.int64) * (len(model.actions) + 1) + listing.actions
+    starts = np.r_[0, np.flatnonzero(np.diff(keys)) + 1, len(keys)]
+    totals = reduce_each(np.add, listing.probabilities, starts)
+    return np.where(abs(totals - 1) > NOISE, totals, 1).repeat(lengths_of(starts))
+
+
+def _rewards_vary(model: Model) -> bool:
+    if model.outcomes is None:
+        return False
+    starts, _, _, rewards = model.outcomes
+    return bool((rewards != rewards[starts[:-1]].repeat(lengths_of(starts))).any())

@@ -1,0 +1,75 @@
+"""Numbers as people type them: decimals, exponents, fractions, percentages, decimal commas and typographic minuses."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from mdpplan.errors import MdpError
+from mdpplan.model import Number
+from mdpplan.storage import Array
+
+SPELLINGS = str.maketrans({"−": "-", "–": "-", ",": "."})
+DECIMAL_COMMA = r"(?<![\d.,])0,\d|\d,(\d\d?|\d{4,})(?![\d,.])"  # one that cannot be a thousands separator
+LIKE_THOUSANDS = r"(?<![\d.,])[1-9]\d{0,2}%s\d{3}(?![\deE])"
+
+
+def number(word: str, exact: bool = False) -> Number:
+    """One finite number, exactly as `float` gives it or, if `exact`, as typed."""
+    text = word.strip().translate(SPELLINGS)
+    above, slash, below = (text[:-1].strip() + "e-2" if text.endswith("%") else text).partition("/")
+    with suppress(ValueError, ArithmeticError):
+        value = float(above) / float(below) if slash else float(above)
+        if (
+            math.isfinite(value)
+            and "_" not in text
+            and len(text) < 1000
+            and not re.search(r"[eE][-+]?0*[1-9]\d{3}", text)
+        ):
+            if not exact and not slash:
+                return value
+            from fractions import Fraction
+
+            typed = Fraction(above) / Fraction(below or 1)
+            return typed if exact else float(typed)
+    raise MdpError(f"expected a number, found {word.strip()[:40]!r}" if text else "expected a number, found nothing")
+
+
+class Numbers:
+    """Reads the numbers of one file, and remembers whether it writes decimal commas."""
+
+    def __init__(self, exact: bool = False) -> None:
+        self.exact = exact
+        self.decimal_commas = False
+
+    def read(self, words: Sequence[str], complain: Callable[[int, str], None]) -> Array:
+        """All the words as numbers. Each bad one is reported with its position, and read as 0."""
+        text = " ".join(words)
+        commas = "," in text
+        self.decimal_commas = self.decimal_commas or (commas and re.search(DECIMAL_COMMA, text) is not None)
+        unclear = LIKE_THOUSANDS % (r"\." if self.decimal_commas else ",")
+        doubtful = (commas or self.decimal_commas) and re.search(unclear, text)
+        if not (self.exact or doubtful or "_" in text):
+            with suppress(ValueError):
+                plain = [word.replace(",", ".") for word in words] if commas else words
+                values = np.fromiter(map(float, plain), float, len(words))
+                if np.isfinite(values).all():
+                    return values
+        values, known = np.zeros(len(words), object if self.exact else float), {}
+        for position, word in enumerate(words):
+            try:
+                if doubtful and re.search(unclear, word):
+                    raise MdpError(f"{word.strip()!r} could be a decimal or thousands: write it without separators")
+                if word not in known:
+                    known[word] = number(word, self.exact)
+                values[position] = known[word]
+            except MdpError as error:
+                complain(position, str(error))
+        return values
+
+
+def spelled(numbers: Array) -> list[str]:
+    """The shortest words that read back as these numbers."""
+    return [str(number).removesuffix(".0") for number in numbers.tolist()]

@@ -1,0 +1,87 @@
+"""A table filled by entries with wildcards, in which the last entry to cover a cell wins.
+
+Wildcards are never expanded just to be looked up, so `R: * : * : * 0` costs nothing however many states there are.
+"""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from mdpplan import limits
+from mdpplan.errors import MdpError
+from mdpplan.storage import Array
+
+ANY = None
+
+
+class Overrides:
+    def __init__(self, shape: list[int], exact: bool) -> None:
+        if math.prod(shape) >= 2**63:
+            raise MdpError("too many states, actions and observations together")
+        self.shape, self.kind, self.added = shape, object if exact else float, 0
+        self.strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        # Entries are grouped by which axes they name. Each has a cell, a serial number, a value, a line and a half unit.
+        self.singles: defaultdict[tuple[bool, ...], list[tuple[Any, ...]]] = defaultdict(list)
+        self.batches: defaultdict[tuple[bool, ...], list[list[Array]]] = defaultdict(list)
+
+    def put(self, place: list[Any], value: Any, line: int, half_unit: float = 0.0) -> None:
+        self.added += 1
+        self.singles[_named(place)].append((self._cell(place), self.added, value, line, half_unit))
+
+    def put_all(self, places: list[Any], values: Array, lines: Any, half_units: Any = 0.0) -> None:
+        self.added += len(values)
+        limits.IMPLIED_ENTRIES.check(self.added)
+        self.batches[_named(places)].append(
+            np.broadcast_arrays(self._cell(places), self.added, values, lines, half_units)
+        )
+
+    def depends_on(self, axis: int) -> bool:
+        return any(named[axis] for named in [*self.singles, *self.batches])
+
+    def at(self, places: list[Array]) -> list[Array]:
+        """The value, line and half unit of each of these cells."""
+        found = [np.zeros(len(places[0]), kind) for kind in (int, self.kind, int, float)]
+        for named, (cells, *details) in self._groups().items():
+            wanted = self._cell([axis if used else ANY for axis, used in zip(places, named)]) + 0 * found[0]
+            last = cells.searchsorted(wanted, "right") - 1
+            wins = (cells[last] == wanted) & (details[0][last] > found[0])
+            for column, detail in zip(found, details):
+                column[wins] = detail[last[wins]]
+        return found[1:]
+
+    def nonzero(self) -> tuple[list[Array], Array, Array, Array]:
+        """The place, value, line and half unit of every cell that is not 0, in order."""
+        candidates, total = [np.zeros(0, int)], 0
+        for named, (cells, _, values, _, _) in self._groups().items():
+            cells = np.unique(cells[values != 0])
+            total += len(cells) * math.prod(size for size, used in zip(self.shape, named) if not used)
+            limits.IMPLIED_ENTRIES.check(total)
+            for size, stride, used in zip(self.shape, self.strides, named):
+                cells = cells if used else (cells[:, None] + stride * np.arange(size)).ravel()
+            candidates.append(cells)
+        cells = np.sort(np.concatenate(candidates))
+        places = list(np.unravel_index(cells[np.diff(cells, prepend=-1) > 0], self.shape))
+        values, lines, half_units = self.at(places)
+        kept = values != 0
+        return [axis[kept] for axis in places], values[kept], lines[kept], half_units[kept]
+
+    def _cell(self, place: list[Any]) -> Any:
+        return sum(index * stride for index, stride in zip(place, self.strides) if index is not ANY)
+
+    def _groups(self) -> dict[tuple[bool, ...], list[Array]]:
+        """Each group's entries as columns, by cell and then in the file's order."""
+        groups, kinds = {}, (int, int, self.kind, int, float)
+        for named in dict.fromkeys([*self.singles, *self.batches]):
+            singles = [list(zip(*self.singles[named]))] if named in self.singles else []
+            parts = zip(*singles, *self.batches.get(named, ()))
+            columns = [np.concatenate([np.array(part, kind) for part in column]) for column, kind in zip(parts, kinds)]
+            if len(columns[0]):
+                order = np.lexsort((columns[1], columns[0]))
+                groups[named] = [column[order] for column in columns]
+        return groups
+
+
+def _named(place: list[Any]) -> tuple[bool, ...]:
+    return tuple(index is not ANY for index in place)

@@ -1,0 +1,139 @@
+"""An input file as text, a block at a time, and the faults found in it."""
+
+import io
+import json
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import IO, NoReturn, Self
+
+from mdpplan import limits
+from mdpplan.errors import Fault, FileError, MdpError, UsageError
+from mdpplan.files import Path
+
+BLOCK = 1 << 20  # characters
+MOST_FAULTS = 10_000
+NOT_TEXT = "\N{REPLACEMENT CHARACTER}"
+
+
+class Source:
+    """Can be read more than once, even from a pipe. Within its `with` block, every error gains the file's name."""
+
+    def __init__(self, path: Path) -> None:
+        self.name = "<stdin>" if path == "-" else os.fspath(path)
+        self.faults: list[Fault] = []
+        try:
+            self._file: IO[bytes] = open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
+            if path == "-" or not self._file.seekable():
+                self._file = _spooled(self._file)
+        except OSError as error:
+            self.fail(0, error.strerror or str(error))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self._file.close()
+        if isinstance(error, OSError | EOFError | zlib.error):
+            self.fail(0, f"cannot be read: {error}")
+        if isinstance(error, MdpError) and not isinstance(error, FileError | UsageError):
+            self.fail(0, str(error))
+
+    @cached_property
+    def size(self) -> int:
+        return self._unpacked.seek(0, os.SEEK_END)
+
+    @cached_property
+    def _unpacked(self) -> IO[bytes]:
+        if self._file.read(2) != b"\x1f\x8b":
+            return self._file
+        import gzip
+
+        self._file.seek(0)
+        unpacked = gzip.GzipFile(fileobj=self._file, mode="rb")
+        limits.UNPACKED_BYTES.check(unpacked.seek(limits.UNPACKED_BYTES.most + 1))
+        return unpacked  # type: ignore[return-value]
+
+    def binary(self) -> IO[bytes]:
+        self._unpacked.seek(0)
+        return self._unpacked
+
+    @cached_property
+    def _first_block(self) -> tuple[str, bool]:
+        blocks = self._decoded()
+        first = next(blocks, "")
+        return first, len(first) < BLOCK
+
+    @cached_property
+    def head(self) -> str:
+        """The first whole lines, enough to tell the format and find the header."""
+        first, _ = self._first_block
+        return first[: first.find("\n", 1 << 16) + 1 or None]
+
+    def blocks(self, skip: int = 0) -> Iterator[str]:
+        """The text in runs of whole lines, each ending in a newline, less `skip` lines of the head."""
+        first, whole = self._first_block
+        for block in [first] if whole else self._decoded():
+            yield block.split("\n", skip)[-1] if skip else block
+            skip = 0
+
+    def lines(self, skip: int = 0) -> Iterator[tuple[int, str]]:
+        return enumerate((line for block in self.blocks(skip) for line in block.split("\n")[:-1]), skip + 1)
+
+    def _decoded(self) -> Iterator[str]:
+        encoding = json.detect_encoding(self.binary().read(4))
+        text = io.TextIOWrapper(_Borrowed(self.binary()), encoding, "replace")
+        while block := text.read(BLOCK):
+            rest = text.readline(limits.LINE_LENGTH.most + 1)
+            limits.LINE_LENGTH.check(len(rest))
+            block += rest
+            yield block if block.endswith("\n") else block + "\n"
+
+    def fault(self, line: int, cause: str) -> None:
+        """Record a fault and read on, so that `check` can list them all."""
+        if NOT_TEXT in cause:
+            cause += " (the file is not UTF-8 text: save it as UTF-8)"
+        self.faults.append(Fault(self.name, int(line), cause))
+        if len(self.faults) >= MOST_FAULTS:
+            self.refuse(())
+
+    def fail(self, line: int, cause: str) -> NoReturn:
+        """Record a fault past which the file makes no sense."""
+        self.fault(line, cause)
+        raise self._error() from None
+
+    def refuse(self, faults: Iterable[tuple[int, str]]) -> None:
+        """Record these faults too, and raise if there are any at all."""
+        for line, cause in faults:
+            self.fault(line, cause)
+        if self.faults:
+            raise self._error()
+
+    def _error(self) -> FileError:
+        return FileError(sorted(self.faults, key=lambda fault: fault.line))
+
+
+class _Borrowed(io.BufferedIOBase):
+    """A stream that its text wrapper can close without closing the real one."""
+
+    name = ""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.read = self.read1 = stream.read  # type: ignore[method-assign, assignment]
+
+    def readable(self) -> bool:
+        return True
+
+
+def _spooled(stream: IO[bytes]) -> IO[bytes]:
+    import tempfile
+
+    spool = tempfile.SpooledTemporaryFile(16 * BLOCK)  # noqa: SIM115
+    with stream:
+        while chunk := stream.read(BLOCK):
+            spool.write(chunk)
+            limits.UNPACKED_BYTES.check(spool.tell())
+    spool.seek(0)
+    return spool

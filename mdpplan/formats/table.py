@@ -1,0 +1,161 @@
+"""The `table` format: CSV or TSV with a row per outcome. This file gives the cells their meaning."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from mdpplan.errors import MdpError
+from mdpplan.formats import Reading
+from mdpplan.formats.cells import cell, name_in
+from mdpplan.formats.losses import dropped, outcomes_to_write
+from mdpplan.formats.numbers import number, spelled
+from mdpplan.formats.source import NOT_TEXT, Source
+from mdpplan.formats.table_arrow import read_quickly
+from mdpplan.formats.table_cells import Cells, find_header, read_carefully
+from mdpplan.model import END, NO_ACTION, Model
+from mdpplan.names import Names, abridged, is_integer
+from mdpplan.outcomes import Listing, from_listing
+from mdpplan.storage import Array
+
+CHUNK = 50_000  # rows written at a time
+
+
+class _NeedsLines(Exception):
+    """Something is doubtful, and the quick reader keeps neither line numbers nor digits."""
+
+
+def read(source: Source, reading: Reading) -> Model:
+    header = find_header(source)
+    if not reading.exact and (cells := read_quickly(source, header)):
+        try:
+            return _model(source, reading, cells, header.costs)
+        except _NeedsLines:
+            del cells
+    return _model(source, reading, read_carefully(source, header, reading.exact), header.costs)
+
+
+def _model(source: Source, reading: Reading, cells: Cells, costs: bool) -> Model:
+    def refuse(faults: Iterator[tuple[Any, str]]) -> None:
+        for position, cause in faults:
+            if cells.lines is None:
+                raise _NeedsLines
+            source.fault(cells.lines[position], cause)
+        source.refuse(())
+
+    def half_units() -> Array:
+        if cells.half_units is None:
+            raise _NeedsLines
+        return cells.half_units
+
+    listing = cells.listing
+    if not len(listing.states):
+        source.fail(0, "the table has no rows")
+    states = _recode("state", cells.state_words, [listing.states, listing.next_states], reading)
+    listed_actions = cells.settings.get("actions", (0, []))[1]
+    actions = _recode("action", cells.action_words, [listing.actions], reading, listed_actions)
+    terminal = np.flatnonzero(np.bincount(listing.states + 1, minlength=len(states) + 1)[1:] == 0)
+    refuse(_misnamed(listing, states, actions, terminal))
+    notes = (
+        (f"no rows, so terminal and worth 0: {abridged([states[state] for state in terminal.tolist()])}",)
+        if len(terminal)
+        else ()
+    )
+    extras = {"rule": reading.rows, "minimize": costs, "notes": notes} | _settings(source, cells, states, reading)
+    return from_listing(listing, states, actions, half_units, refuse, **extras)
+
+
+def _recode(kind: str, words: Any, columns: list[Array], reading: Reading, listed: Sequence[str] = ()) -> Names:
+    """Order the names, and turn each code in `columns` into a position, in place. An empty cell gets -1.
+
+    `words` holds the text of each code, in order of first appearance; integers come as an array.
+    """
+    if not isinstance(words, np.ndarray):
+        words = [name_in(word) for word in words]
+        if not "".join(words).isascii():
+            words = [unicodedata.normalize("NFC", word) for word in words]
+        numbers = (word.removesuffix(".0") for word in words if word)
+        if not all(map(is_integer, numbers)):
+            labels = [name for name in dict.fromkeys([*map(name_in, listed), *words]) if name]
+            if labels[: len(words)] != words:
+                places = {name: place for place, name in enumerate(labels)} | {"": -1}
+                _replace(columns, np.array([places[word] for word in words]))
+            return Names(kind, labels, reading.one_based)
+        words = np.array([int(word.removesuffix(".0")) if word else np.iinfo(int).min for word in words])
+    present = words != np.iinfo(int).min
+    values = np.unique(words[present])
+    _replace(columns, np.where(present, values.searchsorted(words), -1))
+    if len(values) and values[-1] - values[0] == len(values) - 1:
+        return Names.numbered(kind, len(values), int(values[0]) or reading.one_based)
+    return Names(kind, list(map(str, values.tolist())))
+
+
+def _replace(columns: list[Array], places: Array) -> None:
+    places = np.append(places, -1).astype(np.int32)
+    for column in columns:
+        column[:] = places[column]
+
+
+def _misnamed(listing: Listing, states: Names, actions: Names, terminal: Array) -> Iterator[tuple[int, str]]:
+    yield from ((row, "the state is missing") for row in np.flatnonzero(listing.states < 0))
+    # A row with no action, no next state and no reward only lists its state as terminal.
+    bare = np.flatnonzero(listing.actions == NO_ACTION)
+    if len(bare):
+        alone = np.bincount(listing.states + 1)[listing.states[bare] + 1] == 1
+        listed_only = alone & (listing.next_states[bare] == END) & (listing.rewards[bare] == 0)
+        yield from ((row, "the action is missing") for row in bare[~listed_only])
+    for names, columns in (states, (listing.states, listing.next_states)), (actions, (listing.actions,)):
+        if names.named and NOT_TEXT in "".join(names):
+            place = next(place for place, name in enumerate(names) if NOT_TEXT in name)
+            yield np.any([each == place for each in columns], axis=0).argmax(), f"unreadable name {names[place]!r}"
+    if len(terminal) and states.named:
+        for state in terminal:
+            for other in states.alike(states[state]):
+                if other != state:
+                    cause = (
+                        f"state {states[state]!r} has no rows, and differs from {states[other]!r} only by letter case"
+                    )
+                    yield (listing.next_states == state).argmax(), cause
+                    break
+
+
+def _settings(source: Source, cells: Cells, states: Names, reading: Reading) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    shifted = reading.one_based and not states.named and "0" in map(str, cells.state_words)
+    as_typed = Names.numbered("state", len(states)) if shifted else states
+    for key, (line, words) in cells.settings.items():
+        try:
+            if key == "discount":
+                found[key] = number(",".join(words).split("#")[0], reading.exact)
+                if not 0 <= found[key] <= 1:
+                    raise MdpError(f"must be from 0 to 1, found {found[key]}")
+            elif key == "start" and words:
+                found[key] = as_typed.find(name_in(words[0]))
+        except MdpError as error:
+            source.fail(line, f"{key}: {error}")
+    return found
+
+
+def write(model: Model, stream: BinaryIO, delimiter: str = ",") -> list[str]:
+    notes = dropped(model, "table", holds=("names", "costs", "the discount", "the start state", "rewards by outcome"))
+    states, actions = (
+        np.array([*(cell(name, delimiter) for name in names), ""], object) for names in (model.states, model.actions)
+    )
+    lines = [] if model.discount is None else [f"# discount: {model.discount}"]
+    if model.start is not None:
+        lines.append(f"# start:{delimiter}{states[model.start]}")
+    used = model.row_actions[model.row_actions != NO_ACTION]
+    if not model.actions.numeric and list(dict.fromkeys(used.tolist())) != list(range(len(model.actions))):
+        lines.append(delimiter.join(["# actions:", *actions[:-1]]))
+    lines.append(
+        delimiter.join(["state", "action", "next_state", "probability", "cost" if model.minimize else "reward"])
+    )
+    stream.write(("\n".join(lines) + "\n").encode())
+    listing = outcomes_to_write(model)
+    for begin in range(0, len(listing.states), CHUNK):
+        part = Listing(*(column[begin : begin + CHUNK] for column in listing))
+        names = states[part.states], actions[part.actions], states[part.next_states]
+        rows = zip(*(column.tolist() for column in names), spelled(part.probabilities), spelled(part.rewards))
+        stream.write(("\n".join(map(delimiter.join, rows)) + "\n").encode())
+    return notes

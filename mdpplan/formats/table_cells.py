@@ -1,0 +1,172 @@
+"""From a table's text to columns, however a spreadsheet or a person has laid it out."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, count, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from mdpplan import limits
+from mdpplan.formats.numbers import Numbers
+from mdpplan.formats.source import Source
+from mdpplan.outcomes import Listing
+from mdpplan.rounding import half_unit
+from mdpplan.storage import Array
+
+COLUMNS = {
+    "state": ("state", "states", "from", "fromstate", "currentstate", "s"),
+    "action": ("action", "actions", "a"),
+    "next_state": ("nextstate", "next", "to", "tostate", "newstate", "s'", "sprime"),
+    "probability": ("probability", "prob", "p"),
+    "reward": ("reward", "rewards", "r", "cost", "costs"),
+}
+SETTING = r"(?i)[#\s]*(discount|gamma|start|actions)(?: factor| state)?\s*(?:[:=]|$|(?=[\d.]))\s*(.*)"
+BATCH = 20_000  # rows
+
+Settings = dict[str, tuple[int, list[str]]]  # each `# key: value` comment, with its line
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    width: int
+    places: list[int]  # of the five columns
+    costs: bool
+    settings: Settings
+
+
+class Cells(NamedTuple):
+    listing: Listing  # with codes for names; -1 or an empty word stands for an empty cell
+    state_words: Sequence[str] | Array  # the text of each code, those under `state` first
+    action_words: Sequence[str] | Array
+    settings: Settings
+    lines: Array | None = None
+    half_units: Array | None = None  # of the probabilities as typed
+
+
+def find_header(source: Source) -> Header:
+    """The first line that names the five columns. Lines above it are titles or settings."""
+    lines, nearest = source.head.split("\n")[:200], (0, 1, list(COLUMNS))
+    for number, line in enumerate(lines, 1):
+        for delimiter in ",;\t| " if not line.lstrip().startswith("#") else "":
+            words = [re.sub(r"[^a-z']", "", word.partition("#")[0].lower()) for word in _split(line, delimiter)]
+            places = [[place for place, word in enumerate(words) if word in names] for names in COLUMNS.values()]
+            missing = [column for column, found in zip(COLUMNS, places) if not found]
+            nearest = max(nearest, (5 - len(missing), number, missing), key=lambda each: each[0])
+            if missing:
+                continue
+            for column, found in zip(COLUMNS, places):
+                if len(found) > 1:
+                    source.fail(number, f"columns {found[0] + 1} and {found[1] + 1} both hold the {column}")
+            settings: Settings = {}
+            for above, text in enumerate(lines[: number - 1], 1):
+                _note_setting(source, settings, above, _split(text, delimiter))
+            return Header(
+                number, delimiter, len(words), [p for (p,) in places], "cost" in words[places[4][0]], settings
+            )
+    source.fail(nearest[1], f"no column for {', '.join(nearest[2])}: expected the header {','.join(COLUMNS)}")
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _note_setting(source: Source, settings: Settings, line: int, row: list[str]) -> None:
+    row = [word for word in row if word.strip()]
+    while len(row) > 1 and not row[0].strip("# "):
+        row = row[1:]
+    if not row or not (match := re.fullmatch(SETTING, row[0])):
+        return
+    key, words = match[1].lower().replace("gamma", "discount"), [word for word in (match[2], *row[1:]) if word]
+    if key != "discount" and ((match[2] and key == "actions") or not re.match(r"#\s*\w+\s*:", row[0])):
+        return  # prose, such as "# actions: the robot may wait or move"
+    if words and settings.setdefault(key, (line, words))[1] != words:
+        source.fail(line, f"the {key} differs from the one on line {settings[key][0]}")
+
+
+def read_carefully(source: Source, header: Header, exact: bool) -> Cells:
+    text = chain.from_iterable(map(io.StringIO, source.blocks(header.line)))
+    reader = csv.reader(text, delimiter=header.delimiter, skipinitialspace=True)
+    state_codes: defaultdict[str, int] = defaultdict(count().__next__)
+    action_codes: defaultdict[str, int] = defaultdict(count().__next__)
+    numbers, settings, parts, listed = Numbers(exact), dict(header.settings), [], 0
+    while True:
+        first = header.line + reader.line_num + 1
+        try:
+            rows = list(islice(reader, BATCH))
+        except csv.Error as error:
+            source.fail(header.line + reader.line_num, f"{error}; is a quote left open?")
+        lines, columns = _columns(source, header, settings, rows, first, header.line + reader.line_num)
+        codes = [
+            np.fromiter(map(known.__getitem__, words), np.int32, len(words))
+            for known, words in zip((state_codes, action_codes, state_codes), columns)
+        ]
+        probabilities, rewards = (
+            numbers.read(words, lambda row, cause: source.fault(lines[row], f"{name}: {cause}"))  # noqa: B023
+            for name, words in zip(("probability", "reward"), columns[3:])
+        )
+        parts.append((*codes, probabilities, rewards, lines, _half_units(source, columns[3], probabilities)))
+        listed += len(lines)
+        (limits.EXACT_TRANSITIONS if exact else limits.TRANSITIONS).check(listed)
+        if len(rows) < BATCH:
+            break
+    source.refuse(())
+    *columns, lines, halves = map(np.concatenate, zip(*parts))
+    listing, words = Listing(*columns), list(state_codes)
+    # Codes were given a batch at a time, but every name under `state` goes before any that is only a next state.
+    first_seen = np.full(len(words), listed)
+    first_seen[listing.states[::-1]] = np.arange(listed)[::-1]
+    order = first_seen.argsort(kind="stable")
+    codes_in_order = order.argsort().astype(np.int32)
+    listing = listing._replace(states=codes_in_order[listing.states], next_states=codes_in_order[listing.next_states])
+    return Cells(listing, [words[code] for code in order.tolist()], list(action_codes), settings, lines, halves)
+
+
+def _columns(
+    source: Source, header: Header, settings: Settings, rows: list[list[str]], first: int, last: int
+) -> tuple[Array, list[Sequence[str]]]:
+    """The line of each row of data, and the five columns. Comments and empty rows are set aside."""
+    if set(map(len, rows)) == {header.width} and last - first + 1 == len(rows):
+        columns = list(zip(*rows))
+        if all(map(str.strip, columns[header.places[3]])) and "#" not in "".join(columns[0] + columns[-1]):
+            return np.arange(first, last + 1, dtype=np.uint32), [columns[place] for place in header.places]
+    kept, lines, following = [], [], first
+    for row in rows:
+        text = "".join(row)
+        line, following = following, following + 1 + text.count("\n")
+        if text.lstrip().startswith("#"):
+            _note_setting(source, settings, line, row)
+        elif text.strip():
+            row = _without_comment(row, header) if "#" in text else row
+            if len(row) <= max(header.places) - (header.places[2] == max(header.places)):
+                source.fault(line, f"found {len(row)} of the header's {header.width} cells")
+            elif "".join(row[header.width :]).strip():
+                source.fault(
+                    line, f"found {len(row)} cells, expected {header.width}: is there a comma in a number or name?"
+                )
+            else:
+                kept.append([(*row, "")[place] for place in header.places])
+                lines.append(line)
+    return np.array(lines, np.uint32), list(zip(*kept)) or [()] * 5
+
+
+def _without_comment(row: list[str], header: Header) -> list[str]:
+    """A comment starts at or after the last column. In a name, `#` starts one only if it stands alone."""
+    last = max(header.places)
+    for place in range(last, len(row)):
+        if found := re.search(r"\s#(\s|$)" if place in header.places[:3] else "#", row[place]):
+            return [*row[:place], row[place][: found.start()]]
+    return row
+
+
+def _half_units(source: Source, words: Sequence[str], probabilities: Array) -> Array:
+    """Digits beyond the ninth explain too little to matter, which spares a look at most large tables' words."""
+    floats, halves = probabilities.astype(float).clip(-2, 2), np.zeros(len(words))
+    if not source.faults:
+        short = np.flatnonzero(abs(floats.round(9) - floats) < 1e-15)
+        halves[short] = list(map(half_unit, map(words.__getitem__, short.tolist())))
+    return halves
