@@ -1,0 +1,98 @@
+"""The command line: the list of commands, and the one place where errors become exit statuses."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mdpplan.cli.console import Status, describe, leave_on_termination, say
+from mdpplan.errors import MdpError, UsageError
+from mdpplan.storage import compiled
+
+# Each command's module, imported only when the command is wanted.
+COMMANDS = {
+    "finite": "plan", "vi": "plan", "pi": "plan", "mpi": "plan", "lp": "plan", "solve": "plan", "average": "plan",
+    "evaluate": "study", "compare": "study", "learn": "learn", "simulate": "learn", "grade": "grade",
+    "check": "models", "convert": "models", "generate": "models",
+}  # fmt: skip
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            return getattr(import_module(f"mdpplan.cli.{COMMANDS[cmd_name]}"), cmd_name)
+        if ctx.resilient_parsing:
+            return None
+        from difflib import get_close_matches
+
+        aliases = {"value-iteration": "vi", "policy-iteration": "pi", "q-learning": "learn", "sarsa": "learn"}
+        close = get_close_matches(cmd_name.lower(), [*COMMANDS, *aliases], 1, 0.5)
+        guess = f"solve {cmd_name}" if os.path.isfile(cmd_name) else close and aliases.get(close[0], close[0])
+        ctx.fail(f"No such command {cmd_name!r}." + (f" Did you mean `mdpplan {guess}`?" if guess else ""))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            takers = [name for name in COMMANDS if error.option_name in _flags(self.get_command(ctx, name))]
+            if not takers:
+                raise
+            raise click.UsageError(f"{error.option_name} belongs to: mdpplan {', '.join(takers)}.", error.ctx) from None
+        except KeyboardInterrupt:
+            return Status.INTERRUPTED
+        except BrokenPipeError:
+            _abandon_output()
+            return Status.DONE
+
+
+def _abandon_output() -> None:
+    """Keep Python from trying, and failing aloud, to flush standard output as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def _flags(command: click.Command | None) -> list[str]:
+    return [flag for parameter in command.params for flag in parameter.opts] if command else []
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="mdpplan")
+def mdpplan() -> None:
+    """Plan in Markov decision processes kept in text files, and prove the answer.
+
+    \b
+    Examples:
+      mdpplan generate three-states -o robot.txt
+      mdpplan finite robot.txt -H 10
+      mdpplan vi robot.txt -g 0.95
+
+    \b
+    Exit status: 0 done, 1 bad input or no finite answer, 2 bad usage, 3 fell short.
+    Shell completion: eval "$(_MDPPLAN_COMPLETE=bash_source mdpplan)"  (or zsh_source, fish_source)
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    compiled.threshold = compiled.ONE_JOB
+    sys.set_int_max_str_digits(0)  # exact answers can be long
+    leave_on_termination()
+    try:
+        status = mdpplan.main(arguments, "mdpplan", standalone_mode=False) or Status.DONE
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (MdpError, OSError, MemoryError) as error:
+        say(describe(error))
+        if isinstance(error, OSError):
+            _abandon_output()
+        return Status.USAGE if isinstance(error, UsageError) else Status.FAILED
+    if status == Status.INTERRUPTED:  # a shell loop stops only if its command died of the signal
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    return status

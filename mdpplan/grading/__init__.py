@@ -1,0 +1,1 @@
+"""Marking values and policies that other programs wrote."""

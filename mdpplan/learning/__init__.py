@@ -1,0 +1,1 @@
+"""Learning and simulating from sampled outcomes, scored against the exact answer."""

@@ -1,0 +1,23 @@
+"""The `mdpplan` command's entry point."""
+
+import gc
+import sys
+
+
+def main() -> None:
+    # Imports make many objects and no garbage. Not searching them for any saves a tenth of a small job's time.
+    gc.disable()
+    try:
+        from mdpplan.cli import run
+    except KeyboardInterrupt:
+        sys.exit(130)
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""Where results go. No destination is ever one of the inputs, and no two inputs share one."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import BinaryIO
+
+from mdpplan.cli.options import Options
+from mdpplan.errors import UsageError
+from mdpplan.files import replacing
+from mdpplan.output.render import FORMATS, Style
+
+Pieces = Iterable[str | bytes]
+READ_OPTIONS = "policy", "initial_policy", "initial_values", "terminal_values"
+
+
+def style_of(options: Options) -> Style:
+    """Settles `options.format` too."""
+    by_suffix = {each.suffix: name for name, each in FORMATS.items()}
+    options.format = options.format or by_suffix.get((options.output or "").lower().rpartition(".")[2], "text")
+    return Style(options.format, options.digits, getattr(options, "only", None))
+
+
+def stems(files: Sequence[str]) -> list[str]:
+    """A different NAME for each input: its own if that is enough, else with its folders, its suffix, or a number."""
+
+    def stem(path: str) -> str:
+        return os.path.splitext(path.removesuffix(".gz"))[0]
+
+    paths = [os.path.abspath("stdin" if file == "-" else file) for file in files]
+    names = [stem(os.path.basename(path)) for path in paths]
+    for longer in stem, str:
+        clashing: dict[str, list[int]] = {}
+        for place, name in enumerate(names):
+            clashing.setdefault(name.casefold(), []).append(place)
+        for places in (places for places in clashing.values() if len(places) > 1):
+            shared = os.path.commonpath([os.path.dirname(paths[place]) for place in places])
+            for place in places:
+                names[place] = longer(os.path.relpath(paths[place], shared)).replace(os.sep, "-")
+    taken, seen = {name.casefold() for name in names}, Counter[str]()
+    for place, name in enumerate(names):
+        seen[name.casefold()] += 1
+        while seen[name.casefold()] > 1 and names[place].casefold() in taken:
+            names[place] += f"-{seen[name.casefold()]}"
+        taken.add(names[place].casefold())
+    return names
+
+
+def files_for(stem: str, style: Style, options: Options) -> dict[str, str | None]:
+    """The files that --output-dir gets for one input, and which bare part each holds, if not the whole report."""
+    stem = os.path.join(options.output_dir, stem)
+    if style.format != "text" or not hasattr(options, "only"):
+        return {f"{stem}{'.' + style.only if style.only else ''}.{FORMATS[style.format].suffix}": None}
+    files: dict[str, str | None] = {
+        f"{stem}.{part}.txt": part for part in ([style.only] if style.only else ["values", "policy"])
+    }
+    if options.command == "average" or any(
+        vars(options).get(name) for name in ("trace", "explain", "ties", "q_values")
+    ):
+        files[f"{stem}.report.txt"] = None
+    return files
+
+
+def protect(inputs: Iterable[str], outputs: Iterable[str | None], options: Options) -> None:
+    targets = [path for path in outputs if path and path != "-"]
+    if len(set(map(os.path.abspath, targets))) < len(targets):
+        raise UsageError("two outputs have the same name: give each its own")
+    if existing := [path for path in targets if os.path.isfile(path)]:
+        sources = [*inputs, *filter(None, map(vars(options).get, READ_OPTIONS))]
+        read = {_identity(0 if path == "-" else path) for path in sources if path == "-" or os.path.isfile(path)}
+        for path in existing:
+            if _identity(path) in read:
+                raise UsageError(f"{path} is an input, and will not be replaced: write somewhere else")
+
+
+def _identity(file: str | int) -> tuple[int, int]:
+    status = os.stat(file)
+    return status.st_dev, status.st_ino
+
+
+def write_files(contents: dict[str, Pieces]) -> None:
+    """All the files take their places only once all are written."""
+    with ExitStack() as drafts:
+        for path, pieces in contents.items():
+            stream = drafts.enter_context(replacing(path))
+            write(stream, pieces)
+            stream.flush()
+
+
+def write(stream: BinaryIO, pieces: Pieces) -> None:
+    for piece in pieces:
+        stream.write(piece.encode(errors="backslashreplace") if isinstance(piece, str) else piece)
+
+
+@contextmanager
+def output_stream(path: str | None) -> Iterator[BinaryIO]:
+    if path and path != "-":
+        with replacing(path) as stream:
+            yield stream
+    else:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()

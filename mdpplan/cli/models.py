@@ -1,0 +1,177 @@
+"""Commands about model files: check, convert and generate."""
+
+import inspect
+import sys
+from dataclasses import replace
+from importlib.resources import files
+
+import numpy as np
+from click import Argument, Choice, IntRange
+
+from mdpplan.cli import options as shared
+from mdpplan.cli.batch import Finding, run_batch
+from mdpplan.cli.console import Status, say
+from mdpplan.cli.destinations import output_stream, protect
+from mdpplan.cli.inputs import model_of, reading_of
+from mdpplan.cli.options import Options, Quantity, command, setting
+from mdpplan.errors import FileError, UsageError
+from mdpplan.formats import SUFFIXES, WRITTEN, format_of, read_model, read_source, write_model, write_stream
+from mdpplan.formats.source import Source
+from mdpplan.model import Model
+from mdpplan.names import counted
+from mdpplan.output.plans import introduction
+from mdpplan.output.report import Report
+from mdpplan.output.tables import Table, Words
+from mdpplan.solvers.problem import row_notes
+from mdpplan.storage import Sparse
+from mdpplan.worlds.families import FAMILIES
+
+EXAMPLES = {
+    file.name.partition(".")[0]: file
+    for file in sorted(files("mdpplan.data").iterdir(), key=str)
+    if file.name.endswith((".txt", ".csv"))
+}
+TARGET = setting(
+    "--to", "--format", "to", type=Choice(WRITTEN), help="The format. Default: by suffix (.txt is matrix)."
+)
+DISCOUNT = setting("-g", "--discount", type=Quantity(0, 1), help="The discount to record in the file.")
+SIZES = {
+    "states": "random, forest: the number of states.",
+    "actions": "random: the number of actions.",
+    "successors": "random: next states per action.",
+    "height": "grid: rows.",
+    "width": "grid: columns.",
+    "capacity": "inventory: the most stock.",
+    "orders": "inventory: the largest order.",
+    "demand": "inventory: the largest demand.",
+    "spaces": "parking: spaces per row.",
+}
+
+
+@command(shared.FILES, shared.READING, shared.WRITING, shared.OUTPUT_DIR, shared.JOBS)
+def check(options: Options) -> int:
+    """Say how a file is read, and list all its faults.
+
+    \b
+    Example:
+      mdpplan check models/*.txt
+    """
+    return run_batch(_check, options.files, options)
+
+
+@command(
+    shared.FILE, Argument(["output"], type=shared.PATH, metavar="OUT"), TARGET, DISCOUNT, shared.READING, shared.QUIET
+)
+def convert(options: Options) -> int:
+    """Write a model in another format.
+
+    Says what the new format cannot hold, and refuses what would change the problem.
+
+    \b
+    Examples:
+      mdpplan convert robot.txt robot.csv
+      mdpplan convert robot.txt - --to keyword -g 0.95
+    """
+    protect([options.file], [options.output], options)
+    model = model_of(options.file, options)
+    return _write(model, options, options.file, model.notes)
+
+
+@command(
+    Argument(["family"], type=Choice([*FAMILIES, *EXAMPLES]), metavar="FAMILY"),
+    [setting(f"--{name}", type=IntRange(1), metavar="N", help=help) for name, help in SIZES.items()],
+    setting("--fire", type=Quantity(0, 1), help="forest: the chance of a fire."),
+    setting("--seed", type=IntRange(0), metavar="N", help="random, grid, parking. Default: 0."),
+    TARGET, DISCOUNT, shared.OUTPUT_FILE, shared.QUIET,
+)  # fmt: skip
+def generate(options: Options) -> int:
+    """Make a model of any size, or write out one of the worked examples.
+
+    \b
+    Families: {families}
+    Examples: {examples}
+
+    \b
+    For example:
+      mdpplan generate company -o company.csv
+      mdpplan generate random --states 100000 --actions 8 -o big.npz
+    """
+    given = {name: size for name in (*SIZES, "fire", "seed") if (size := getattr(options, name)) is not None}
+    make = FAMILIES.get(options.family)
+    taken = list(inspect.signature(make).parameters) if make else []
+    for name in given.keys() - {*taken, "seed"}:
+        raise UsageError(f"{options.family} has no --{name}" + (f": it takes --{', --'.join(taken)}" if taken else ""))
+    if make:
+        model = make(**{name: size for name, size in given.items() if name in taken})
+        verbatim = model.grid and b"".join(row.tobytes() + b"\n" for row in model.grid.letters)
+        own_suffix = "txt"
+    else:
+        example = EXAMPLES[options.family]
+        model, verbatim, own_suffix = read_model(str(example)), example.read_bytes(), example.name[-3:]
+    suffix = (options.output or "").lower().rpartition(".")[2]
+    if (
+        verbatim
+        and not options.to
+        and options.discount is None
+        and (suffix == own_suffix or suffix not in (*SUFFIXES, "gz"))
+    ):
+        with output_stream(options.output) as stream:
+            stream.write(verbatim)
+        return Status.DONE
+    return _write(model, options, options.family)
+
+
+generate.help = (generate.help or "").format(families=", ".join(FAMILIES), examples=", ".join(EXAMPLES))
+
+
+def _write(model: Model, options: Options, name: str, notes: tuple[str, ...] = ()) -> int:
+    model = model if options.discount is None else replace(model, discount=options.discount)
+    if options.output and options.output != "-":
+        if not options.to and options.output.lower().removesuffix(".gz").rpartition(".")[2] not in SUFFIXES:
+            raise UsageError(f"the name {options.output} suggests no format: add --to {'|'.join(WRITTEN)}")
+        dropped = write_model(model, options.output, options.to)
+    elif options.to == "npz" and sys.stdout.isatty():
+        raise UsageError("npz is binary: name a file to write")
+    else:
+        with output_stream(None) as stream:
+            dropped = write_stream(model, stream, options.to or "table")
+    for note in () if options.quiet else (*notes, *dropped):
+        say(f"{name}: note: {note}")
+    return Status.DONE
+
+
+def _check(file: str, options: Options) -> Finding:
+    reading, format = reading_of(options), "unknown"
+    try:
+        with Source(file) as source:
+            format = format_of(source, reading)
+            model = read_source(source, reading)
+    except FileError as error:
+        lines, causes = zip(*((fault.line, fault.cause) for fault in error.faults))
+        record = {"file": file, "format": format, "error": str(error.faults[0])}
+        record["faults"] = [{"line": line, "cause": cause} for line, cause in zip(lines, causes)]  # type: ignore[assignment]
+        heading = {"file": file, "format": format, "verdict": counted(len(lines), "fault")}
+        sheet = Table("", ["key", "value"], [Words([f"line {line}" for line in lines]), Words(causes)])
+        return Finding(Report(heading, [], record, lambda: sheet), (), Status.FAILED, list(map(str, error.faults)))
+    facts = {"format": format} | introduction(file, model) | _facts(model)
+    del facts["file"]
+    sheet = Table("", ["key", "value"], [Words(list(facts)), Words(list(facts.values()))])
+    record = {"file": file, "format": format, "states": model.states, "actions": model.actions}  # type: ignore[dict-item]
+    return Finding(Report({"file": file} | facts, [], record | {"facts": facts, "faults": []}, lambda: sheet))  # type: ignore[dict-item]
+
+
+def _facts(model: Model) -> dict[str, str]:
+    rows, discount = model.transitions, 0.9 if model.discount is None else model.discount
+    count = np.count_nonzero(rows.data if isinstance(rows, Sparse) else rows.dense())
+    by_state = (model.rewards == model.rewards[model.starts[:-1]].repeat(np.diff(model.starts))).all()
+    basis = "outcome" if model.outcomes else "state" if by_state else "state and action"
+    facts = {
+        "states": model.states.sample(),
+        "actions": model.actions.sample(),
+        "transitions": f"{count:,} in {counted(rows.count, 'row')}, held {type(rows).__name__.lower()}",
+        "rewards": f"by {basis}; expected values from {model.rewards.min():.10g} to {model.rewards.max():.10g}",
+        "discount": "none given" if model.discount is None else str(model.discount),
+    }
+    facts |= {} if model.start is None else {"start": model.states[model.start]}
+    notes = [*model.notes, *(f"at discount {discount}, {note}" for note in row_notes(model, discount))]
+    return facts | ({"notes": "; ".join(notes)} if notes else {}) | {"verdict": "no faults"}

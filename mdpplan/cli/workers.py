@@ -1,0 +1,77 @@
+"""`--jobs`: files in other processes. A worker that dies costs only the file that killed it."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from mdpplan.cli.console import leave_on_termination
+from mdpplan.storage import compiled
+
+if TYPE_CHECKING:
+    from mdpplan.cli.batch import Done, Job
+
+Work = Callable[["Job"], "Done"]
+AHEAD = 8  # jobs per worker that may be finished but not yet printed
+
+
+def in_workers(work: Work, jobs: "list[Job]", count: int, failure: "Callable[[Job, str], Done]") -> "Iterator[Done]":
+    os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+    waiting = deque(jobs)
+    while waiting:
+        try:
+            yield from _in_pool(work, waiting, min(count, len(waiting)))
+        except BrokenProcessPool:
+            # Any of the running jobs may be to blame, so the oldest is tried alone.
+            job = waiting.popleft()
+            try:
+                yield from _in_pool(work, deque([job]), 1)
+            except BrokenProcessPool:
+                yield failure(job, f"{job.file}: the process working on it died (out of memory?)")
+
+
+def _in_pool(work: Work, waiting: "deque[Job]", count: int) -> "Iterator[Done]":
+    """Results in order. A job leaves `waiting` once its result is out."""
+    # Forking a process that has threads is unsafe.
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare)
+    running: deque[Future[Done] | None] = deque()
+    try:
+        while waiting:
+            for job in islice(waiting, len(running), AHEAD * count):
+                running.append(None if job.file == "-" else pool.submit(_finished, work, job))
+            future = running.popleft()
+            yield future.result() if future else work(waiting[0])
+            waiting.popleft()
+    finally:
+        for worker in multiprocessing.active_children() if waiting else ():
+            worker.terminate()
+        pool.shutdown(cancel_futures=True)
+
+
+def _finished(work: Work, job: "Job") -> "Done":
+    try:
+        done = work(job)
+        return done._replace(pieces=None if done.pieces is None else list(done.pieces))
+    except SystemExit:  # terminated, and unfinished files are now removed; the pool would have us carry on
+        os._exit(1)
+
+
+def _prepare() -> None:
+    compiled.threads, compiled.threshold = 1, compiled.ONE_JOB
+    sys.set_int_max_str_digits(0)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    leave_on_termination()
+    threading.Thread(target=_follow_parent, daemon=True).start()
+
+
+def _follow_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,100 @@
+"""From files to marks."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mdpplan.errors import MdpError
+from mdpplan.formats.answers import Written, read_answer
+from mdpplan.grading.conventions import attempts
+from mdpplan.grading.key import UNKNOWN, Attempt, Key
+from mdpplan.grading.slips import Slips
+from mdpplan.model import Model
+from mdpplan.names import counted
+
+
+class Mark(NamedTuple):
+    submission: str
+    verdict: Literal["right", "wrong", "unreadable"]
+    contents: str = ""  # values, policy, or both
+    conventions: tuple[str, ...] = ()
+    slip: str = ""
+    first_wrong: str = ""  # or why it cannot be read
+    policy_loss: float | None = None
+
+
+def submissions(files: Sequence[str]) -> dict[str, list[str]]:
+    """Files by submission: NAME.values.txt and NAME.policy.txt are one."""
+    stems = [re.sub(r"\.(values|policy)\.\w+$", "", file) for file in files]
+    grouped: dict[tuple[str, bool], list[str]] = {}
+    for file, stem in zip(files, stems):
+        grouped.setdefault((stem, stem == file), []).append(file)
+    return {stem if len(group) > 1 and stem not in files else group[0]: group for (stem, _), group in grouped.items()}
+
+
+class Grader:
+    """`readings` are the model as we read it, under the name "", and as others may, under a description."""
+
+    def __init__(self, readings: dict[str, Model], discount: float, horizon: int | None, tolerance: float) -> None:
+        self.keys = {name: Key(model, discount, horizon) for name, model in readings.items()}
+        self.key, self.tolerance = self.keys[""], tolerance
+        self.slips = Slips(self.key)
+        self.key.solution  # noqa: B018 (a question with no answer should fail now, and not once per submission)
+
+    def mark(self, name: str, files: Sequence[str]) -> Mark:
+        key = self.key
+        try:
+            written = self._read(files)
+            readings = list(attempts(written, key.model, key.horizon, self.tolerance))
+        except MdpError as error:
+            return Mark(name, "unreadable", first_wrong=str(error))
+        contents = " and ".join(part for part in ("values", "policy") if getattr(written, part) is not None)
+        for reading, attempt in self._right(readings):
+            return Mark(name, "right", contents, attempt.conventions + (reading,) * bool(reading))
+        readings.sort(key=lambda each: (_unplayable(each), key.mistakes(each)))
+        slip, attempt = self.slips.that_fits(readings) or ("", readings[0])
+        return Mark(name, "wrong", contents, attempt.conventions, slip, self._first_wrong(attempt), key.loss(attempt))
+
+    def _read(self, files: Sequence[str]) -> Written:
+        parts = [read_answer(file, self.key.model, self.key.horizon is not None) for file in files]
+        for kind in "values", "policy":
+            if sum(getattr(part, kind) is not None for part in parts) > 1:
+                raise MdpError(f"more than one of {', '.join(files)} holds the {kind}")
+        return Written(*(next((each for each in field if each is not None), None) for field in zip(*parts)))  # type: ignore[arg-type]
+
+    def _right(self, readings: list[Attempt]) -> Iterator[tuple[str, Attempt]]:
+        for name, key in self.keys.items():
+            with suppress(MdpError):
+                for attempt in readings:
+                    # At discount 1, actions that each tie for best can still add up to a loop that collects nothing.
+                    endless = key.discount == 1 and not key.horizon
+                    if not key.mistakes(attempt) and not (endless and (key.loss(attempt) or 0) > self.tolerance + 1e-7):
+                        yield name, attempt
+
+    def _first_wrong(self, attempt: Attempt) -> str:
+        key, model = self.key, self.key.model
+
+        def where(state: int, column: int, columns: int) -> str:
+            steps = f", {counted(key.horizon - columns + column + 1, 'step')} to go" if key.horizon else ""
+            return f"state {model.states[state]}{steps}"
+
+        if attempt.values is not None:
+            columns = attempt.values.shape[1]
+            for column, state in np.argwhere(key.wrong_values(attempt).T)[:1]:
+                given, right = attempt.values[state, column], key.values[state, column - columns]
+                return f"{where(state, column, columns)}: value {given:.8g}, expected {right:.8g}"
+        if attempt.policy is not None:
+            columns = attempt.policy.shape[1]
+            for column, state in np.argwhere(key.wrong_actions(attempt).T)[:1]:
+                span, action = slice(*model.starts[state : state + 2]), attempt.policy[state, column]
+                best = " or ".join(map(model.action_name, model.row_actions[span][key.tied[span, column - columns]]))
+                taken = "no such action" if action == UNKNOWN else f"action {model.action_name(action)}"
+                return f"{where(state, column, columns)}: {taken}, expected {best}"
+        return "each action ties for best, but together they circle for ever"
+
+
+def _unplayable(attempt: Attempt) -> int:
+    return 0 if attempt.policy is None else int(np.count_nonzero(attempt.policy == UNKNOWN))

@@ -1,0 +1,106 @@
+"""The usual mistakes. Each is tested by making it on purpose, and seeing whether the submission then agrees."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from mdpplan.errors import MdpError
+from mdpplan.grading.key import Attempt, Key
+from mdpplan.solvers.problem import settle, signed
+from mdpplan.solvers.steps import Start
+from mdpplan.solvers.value_iteration import value_iteration
+from mdpplan.storage import Array
+
+DISCOUNTS = 0.9, 1, 0.95, 0.99, 0.5, 0.8, 0.1, 0.999, 0.7, 0.75, 0.85, 0.6, 0.4, 0.3, 0.25, 0.2, 0.98, 0.97, 0.96, 0
+EARLY = 5000  # sweeps within which to look for the submitted values
+
+
+class Slips:
+    def __init__(self, key: Key) -> None:
+        self.key = key
+
+    def that_fits(self, attempts: list[Attempt]) -> tuple[str, Attempt] | None:
+        return next(self._fitting(attempts), None)
+
+    def _fitting(self, attempts: list[Attempt]) -> Iterator[tuple[str, Attempt]]:
+        key = self.key
+        for attempt in attempts if key.horizon else ():
+            if not key.mistakes(attempt.reversed()):
+                yield "columns reversed: the first is for the most steps to go", attempt
+            if self._one_step_short(attempt):
+                yield "horizon off by one: the columns start at 0 steps to go", attempt
+        for name, other in self._other_keys:
+            with suppress(MdpError):
+                yield from ((name, attempt) for attempt in attempts if not other.mistakes(attempt))
+        for attempt in attempts if not key.horizon else ():
+            if sweeps := self._sweeps_that_give(attempt):
+                yield f"stopped early: this is value iteration after {sweeps} sweeps", attempt
+        for attempt in attempts if not key.horizon else ():
+            if key.wrong_actions(attempt).any() and _agree(attempt, key.own_values(attempt)):
+                yield "stopped early: the values are those of a policy that can still be improved", attempt
+        for discount in self._implied_discount(attempts[0]):
+            with suppress(MdpError):
+                other = Key(key.model, discount, key.horizon)
+                yield from ((f"another discount: {discount:g}", each) for each in attempts if not other.mistakes(each))
+
+    @cached_property
+    def _other_keys(self) -> list[tuple[str, Key]]:
+        model, discount, horizon = self.key.model, self.key.discount, self.key.horizon
+        keys = []
+        if horizon:
+            keys.append(
+                (
+                    "horizon off by one: the columns start at 2 steps to go",
+                    Key(model, discount, horizon + 1, slice(1, None)),
+                )
+            )
+        keys += [(f"another discount: {each:g}", Key(model, each, horizon)) for each in DISCOUNTS if each != discount]
+        states, actions = len(model.states), len(model.actions)
+        if len(model.rewards) == states * actions:
+            for rewards in model.rewards.reshape(actions, states).T, model.rewards.reshape(states, actions).T:
+                swapped = replace(model, rewards=rewards.ravel(), outcomes=None)
+                keys.append(("rewards transposed: states and actions are swapped", Key(swapped, discount, horizon)))
+        keys.append(("rewards and costs mixed up", Key(replace(model, minimize=not model.minimize), discount, horizon)))
+        return keys
+
+    def _one_step_short(self, attempt: Attempt) -> bool:
+        """Whether the submission is right once its first column is taken for 0 steps to go."""
+        assert self.key.horizon
+        if self.key.horizon == 1:
+            return attempt.values is not None and not attempt.values.any()
+        shorter = Key(self.key.model, self.key.discount, self.key.horizon - 1)
+        rest = (part if part is None or part.shape[1] == 1 else part[:, 1:] for part in attempt[:3])
+        return not shorter.mistakes(Attempt(*rest))  # type: ignore[call-arg, arg-type]
+
+    def _sweeps_that_give(self, attempt: Attempt) -> int:
+        if attempt.values is None or not self.key.wrong_values(attempt).any():
+            return 0
+        model = self.key.model
+        problem = settle(model, self.key.discount)
+        for number, step in enumerate(islice(value_iteration(problem, Start(problem.zeros(), None, 0)), EARLY), 1):
+            if _agree(attempt, signed(model, step.values)[:, None]):
+                return number
+            if step.change < 1e-9:
+                break
+        return 0
+
+    def _implied_discount(self, attempt: Attempt) -> list[float]:
+        """The discounts at which most rows would give exactly the submitted values."""
+        if attempt.values is None or (self.key.horizon and attempt.values.shape[1] < 2):
+            return []
+        problem, values = settle(self.key.model, 0.0), signed(self.key.model, attempt.values)
+        future = problem.transitions.times(np.nan_to_num(values[:, -2 if self.key.horizon else -1]))
+        with np.errstate(all="ignore"):
+            ratios = ((problem.per_row(values[:, -1]) - problem.rewards) / future).round(3)
+        discounts, counts = np.unique(ratios[(ratios > 0) & (ratios < 1)], return_counts=True)
+        return discounts[np.argsort(-counts)[:3]].tolist()
+
+
+def _agree(attempt: Attempt, values: Array | None) -> bool:
+    if attempt.values is None or values is None:
+        return False
+    return bool((abs(attempt.values - values) <= attempt.allowance).all())

@@ -1,0 +1,122 @@
+"""Tables of columns, and their rows as aligned or delimited text, a chunk at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpplan.names import Names
+from mdpplan.storage import Array
+
+CHUNK = 100_000  # cells
+Escape = Callable[[str], str]
+
+
+class Words(NamedTuple):
+    """A column of text: `labels[picks]`, where a pick of -1 shows as a dash. Each label is escaped only once."""
+
+    labels: Sequence[str] | Names
+    picks: Array | None = None
+    right: bool = False
+
+
+Column = Array | Words  # a two-dimensional one is several columns
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]  # or empty
+    columns: list[Column]
+
+
+class Field(NamedTuple):
+    """A column made ready for the % operator."""
+
+    code: str
+    width: int
+    right: bool
+    data: Array  # rows × columns
+    labels: Array | None = None
+
+
+def named(names: Names, picks: Array | None = None) -> Column:
+    """The column that shows these states or actions."""
+    if picks is None and not names.named:
+        return np.arange(names.first, names.first + len(names))
+    return Words(names, picks, not names.named)
+
+
+def printable(text: str) -> str:
+    """Control characters spelled out, so that a name cannot break a line or command a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def decimal(number: Any, digits: int) -> str:
+    """A number as a student would write it, without trailing zeros."""
+    if not isinstance(number, float):
+        return str(number)
+    text = f"{number:z.{digits}f}"
+    return text.rstrip("0").removesuffix(".") if "." in text else text
+
+
+def field(column: Column, digits: int, escape: Escape) -> Field:
+    if not isinstance(column, Words) and column.dtype == object:
+        column = Words(list(map(str, column.flat)), np.arange(column.size).reshape(column.shape), right=True)
+    if isinstance(column, Words):
+        labels = [*map(escape, column.labels), "-"]
+        picks = np.arange(len(labels) - 1) if column.picks is None else column.picks
+        return Field("s", max(map(len, labels)), column.right, _two_dimensional(picks), np.array(labels, object))
+    code = f".{digits}f" if column.dtype.kind == "f" else "d"
+    width = max(len(f"{column.min(initial=0):{code}}"), len(f"{column.max(initial=0):{code}}"))
+    return Field(code, width, True, _two_dimensional(column))
+
+
+def chunks(fields: list[Field]) -> Iterator[Array]:
+    """The cells as Python objects, in runs of whole rows."""
+    across = sum(each.data.shape[1] for each in fields)
+    down = CHUNK // across + 1
+    for begin in range(0, len(fields[0].data), down):
+        parts = []
+        for code, _, _, data, labels in fields:
+            part = data[begin : begin + down]
+            if code.endswith("f"):  # what rounds to zero is printed without a sign
+                part = np.where(abs(part) <= 0.5 * 10.0 ** -int(code[1:-1]), 0.0, part)
+            parts.append(part if labels is None else labels[part])
+        yield np.concatenate(parts, axis=1, dtype=object)
+
+
+def aligned(table: Table, digits: int) -> Iterator[str]:
+    """Columns under a header that is a `#` comment."""
+    fields = [field(column, digits, printable) for column in table.columns]
+    header, specs, heads = [printable(word) for word in table.header], [], []
+    for code, width, right, data, _ in fields:
+        own, header = header[: data.shape[1]], header[data.shape[1] :]
+        spec = f"%{'' if right else '-'}{max(width, max(map(len, own), default=0))}"
+        specs += [spec + code] * data.shape[1]
+        heads += [spec + "s"] * data.shape[1]
+    if not fields[-1].right:
+        specs[-1] = "%s"
+    if table.header:
+        yield ("# " + "  ".join(heads) % tuple(map(printable, table.header))).rstrip() + "\n"
+    yield from _lines(("  " if table.header or table.title else "") + "  ".join(specs), fields)
+
+
+def delimited(table: Table, digits: int, escape: Escape, delimiter: str) -> Iterator[str]:
+    fields = [field(column, digits, escape) for column in table.columns]
+    return _lines(delimiter.join(f"%{each.code}" for each in fields for _ in range(each.data.shape[1])), fields)
+
+
+def cell_rows(table: Table, digits: int, escape: Escape) -> tuple[list[list[str]], list[bool]]:
+    """Every cell as text, and which columns are aligned to the right."""
+    fields = [field(column, digits, escape) for column in table.columns]
+    codes, right = zip(*((f"%{each.code}", each.right) for each in fields for _ in range(each.data.shape[1])))
+    return [list(map(str.__mod__, codes, row)) for chunk in chunks(fields) for row in chunk.tolist()], list(right)
+
+
+def _lines(pattern: str, fields: list[Field]) -> Iterator[str]:
+    for chunk in chunks(fields):
+        yield ((pattern + "\n") * len(chunk)) % tuple(chunk.ravel().tolist())
+
+
+def _two_dimensional(column: Array) -> Array:
+    return column[:, None] if column.ndim == 1 else column

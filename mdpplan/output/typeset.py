@@ -1,0 +1,68 @@
+"""Boxed, Markdown and LaTeX tables, through tabulate. Whatever a user named stays text."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from tabulate import tabulate
+
+from mdpplan.output.render import comments
+from mdpplan.output.tables import Escape, Table, cell_rows, printable
+
+LATEX_ROWS, LATEX_COLUMNS = 32, 10  # a tabular cannot break, so it is cut into pieces that fit a page
+LATEX = {letter: "\\" + letter for letter in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "`": "{`}", '"': "{''}",
+    "×": r"$\times$", "→": r"$\rightarrow$", "ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}",
+}  # fmt: skip
+PLAIN_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"  # those that LaTeX's default fonts can set
+
+
+def box(heading: dict[str, str], tables: list[Table], digits: int) -> Iterator[str]:
+    yield comments(heading)
+    for table in tables:
+        yield f"\n# {printable(table.title)}\n" if table.title else "\n"
+        yield _tabulated(table.header, *cell_rows(table, digits, printable), printable, "simple_outline")
+
+
+def markdown(heading: dict[str, str], tables: list[Table], digits: int) -> Iterator[str]:
+    yield "".join(f"- {key}: {_markdown(value)}\n" for key, value in heading.items())
+    for table in tables:
+        rows, right = cell_rows(table, digits, _markdown)
+        yield f"\n**{_markdown(table.title)}**\n\n" if table.title else "\n"
+        yield _tabulated(table.header or [""] * len(right), rows, right, _markdown, "pipe")
+
+
+def latex(heading: dict[str, str], tables: list[Table], digits: int) -> Iterator[str]:
+    yield "".join(f"\\noindent {key}: {_latex(value)}\\par\n" for key, value in heading.items())
+    for table in tables:
+        rows, right = cell_rows(table, digits, _latex)
+        yield f"\n\\medskip\\noindent\\textbf{{{_latex(table.title)}}}\\par\\nopagebreak\n" if table.title else "\n"
+        for left in range(1, max(len(right), 2), LATEX_COLUMNS):
+            shown = [0, *range(len(right))[left : left + LATEX_COLUMNS]]
+            header, sides = table.header and [table.header[each] for each in shown], [right[each] for each in shown]
+            for top in range(0, len(rows), LATEX_ROWS):
+                piece = [[row[each] for each in shown] for row in rows[top : top + LATEX_ROWS]]
+                yield f"\\smallskip\\noindent\n{_tabulated(header, piece, sides, _latex, 'latex_raw')}\\par\n"
+
+
+def _tabulated(header: list[str], rows: list[list[str]], right: list[bool], escape: Escape, layout: str) -> str:
+    sides = ["right" if each else "left" for each in right]
+    return tabulate(rows, list(map(escape, header)), layout, disable_numparse=True, colalign=rows and sides) + "\n"
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", printable(text))
+
+
+def _latex(text: str) -> str:
+    return "".join(map(_latex_letter, printable(text))).replace("--", "-{}-")
+
+
+def _latex_letter(letter: str) -> str:
+    base, *accents = unicodedata.normalize("NFD", letter)
+    if letter in LATEX or letter.isascii():
+        return LATEX.get(letter, letter)
+    if letter < "\u0180" and base.isascii() and len(accents) == 1 and accents[0] in PLAIN_ACCENTS:
+        return letter
+    return f"(U+{ord(letter):04X})"
