@@ -10,10 +10,14 @@ from mdpplan.storage.rows import frozen
 from mdpplan.storage.segments import first_true
 
 
+LONG_ROW = 48  # entries; skipping shorter rows costs more, in mispredicted branches, than it saves
+
+
 class Backup(NamedTuple):
     values: Array
     policy: Array  # each state's first row among those that tie for best
     regret: float = 0.0  # the most that taking the first, and not the very best, gives away
+    margin: float = 0.0  # no earlier row than the policy's is nearer to the best than this, if known
 
 
 def action_values(problem: Problem, values: Array) -> Array:
@@ -66,11 +70,12 @@ def _compiled_backup(problem: Problem, values: Array, slack: float) -> Backup:
     # No row's future is worth more than the ceiling, so one whose reward is far behind need not be read.
     ceiling = problem.discount * max(high * problem.sums.greatest, high * problem.sums.least)
     ceiling += window + 2 * (problem.blur + 1e-16 * problem.sums.width) * max(high, -low)
-    worth_trying = high - low < 2 * problem.largest_reward and rows.entries > 6 * rows.count
+    worth_trying = high - low < 2 * problem.largest_reward and rows.entries > LONG_ROW * rows.count
+    data, indices, begins, ends = rows.layout  # zero values, the usual start, need no entries at all
     best, policy = np.empty(problem.states), np.empty(problem.states, problem.starts.dtype)
-    regrets = compiled.in_parallel(
-        kernels.backup, problem.states, rows.entries, *rows.layout,
+    parts = compiled.in_parallel(
+        kernels.backup, problem.states, rows.entries, data, indices, begins, ends if low or high else begins,
         frozen(problem.rewards), frozen(problem.starts, unsigned=True), float(problem.discount), frozen(values),
         ceiling if worth_trying else np.inf, window, problem.tie, float(slack), best, policy,
     )  # fmt: skip
-    return Backup(best, policy, max(regrets))
+    return Backup(best, policy, max(regret for regret, _ in parts), min(margin for _, margin in parts))

@@ -52,10 +52,13 @@ class Discounted:
             found = min(found, Estimate(step.basis, bounds.sharper_distance(self.problem, step.basis)), key=_error)
         return found
 
-    def conclude(self, found: Estimate, slack: float) -> Answer:
-        backup = bellman_backup(self.problem, found.values, slack)
-        loss = bounds.policy_loss(self.problem, found.values, backup)
-        return Answer(found.values, backup.policy, found.error, loss, slack)
+    def conclude(self, found: Estimate, slack: float, last: Step | None = None) -> Answer:
+        """The policy for the values found. The `last` step's will do, if nothing came close to a tie there."""
+        if last and last.backup.margin > slack + np.ptp(found.values - last.basis):
+            basis, backup = last.basis, last.backup
+        else:
+            basis, backup = found.values, bellman_backup(self.problem, found.values, slack)
+        return Answer(found.values, backup.policy, found.error, bounds.policy_loss(self.problem, basis, backup), slack)
 
     def audit(self, values: Array) -> Answer:
         """The greedy policy for values that are to be printed as they are."""
@@ -104,7 +107,7 @@ class TotalReward:
         )
         return total_bounds.certify(self.problem, step.basis, step.backup.policy)
 
-    def conclude(self, found: Estimate, slack: float) -> Answer:
+    def conclude(self, found: Estimate, slack: float, last: Step | None = None) -> Answer:
         values = self.reduction.original_values(found.values)
         if found.error == math.inf:
             return self.audit(values)

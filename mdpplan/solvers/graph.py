@@ -20,12 +20,22 @@ def ending_rows(problem: Problem) -> Array:
     return np.zeros(len(problem.rewards), bool) if problem.ending is None else problem.ending
 
 
-def state_graph(links: Sparse, starts: Array, allowed: Array) -> Any:
+def state_graph(links: Sparse, starts: Array, allowed: Array | None = None) -> Any:
     """SciPy's graph of the moves between states that the allowed rows can make."""
-    kept = links.keeping(allowed.repeat(lengths_of(links.indptr)))
+    kept = links if allowed is None else links.keeping(allowed.repeat(lengths_of(links.indptr)))
     graph = Sparse(kept.data, kept.indices, kept.indptr[starts], kept.columns).scipy()
     graph.sum_duplicates()  # SciPy's search for components can loop for ever on a repeated edge
     return graph
+
+
+def closed_classes(chain: Problem) -> int:
+    """In how many separate places a policy can end up."""
+    from scipy.sparse.csgraph import connected_components
+
+    links = links_of(chain)
+    count, classes = connected_components(state_graph(links, chain.starts), connection="strong")
+    sources = classes.repeat(lengths_of(links.indptr))
+    return int(count - np.count_nonzero(np.bincount(sources[sources != classes[links.indices]])))
 
 
 def steps_to_finish(problem: Problem, allowed: Array, finishing: Array) -> Array:

@@ -4,46 +4,83 @@ A `chain` is a problem with one row per state.
 """
 
 import math
-import warnings
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from mdpplan.solvers import preconditioners
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.bounds import tail
+from mdpplan.solvers.preconditioners import Inverse
 from mdpplan.solvers.problem import UNIT, Problem, magnitude
-from mdpplan.storage import Array, Dense, Sparse
+from mdpplan.storage import Array, Dense
 
 DIRECT = 400  # states; up to here a dense factorisation is the quickest
-BRISK = 0.75  # sweeps are worth their while if each shrinks the change by this factor
-RESTART = 8  # directions that the Krylov solver remembers
-LU_WORK = 3e10  # operations; beyond this a sparse factorisation is not started
-
-Inverse = Callable[[Array], Array]
 
 
-def policy_values(
-    chain: Problem, guess: Array | None = None, residual: float = 0.0, order: Array | None = None
-) -> Array:
-    """Solve as exactly as doubles allow, though a large chain may stop once its equations hold to `residual`.
+class Pace(NamedTuple):
+    """The progress that an iterative solver must keep up: this factor per step, after some steps of grace."""
 
-    `order` says in which order sweeps should take the states; the default is by value.
-    """
-    if chain.exact:
-        return chain.transitions.solve(chain.discount, chain.rewards)  # type: ignore[attr-defined]
-    values = chain.zeros() if guess is None else guess
-    if chain.states > DIRECT:
-        values, done = sweep_while_brisk(chain, values, residual)
-        if done:
-            return values
-    if chain.states <= DIRECT or isinstance(chain.transitions, Dense):
-        return _dense_solution(chain, values)
-    for make in _multigrid, _sparse_lu, _few_sweeps:
-        if inverse := make(chain, values.argsort() if order is None else order):
-            values, done = _minimal_residual(chain, values, residual, inverse)
-            if done:
+    factor: float
+    grace: int
+
+    def kept(self, first: float, now: float, steps: int) -> bool:
+        return now <= first * self.factor ** (steps - self.grace)
+
+
+BRISK = Pace(0.9, 12)
+# Cheapest first. Each is given up as soon as it falls behind its pace, so that no model meets a cliff.
+LADDER: list[tuple[Callable[[Problem, Array], Inverse | None], Pace]] = [
+    (preconditioners.gauss_seidel, Pace(0.9, 20)),
+    (preconditioners.multigrid, Pace(0.93, 30)),
+    (preconditioners.sparse_lu, Pace(0.5, 6)),
+    (preconditioners.multigrid, Pace(0.995, 200)),
+    (preconditioners.few_sweeps, Pace(0.995, 200)),
+]
+
+
+class Evaluator:
+    """Solves for one policy after another, starting with the means that the last one needed."""
+
+    def __init__(self) -> None:
+        self.sweeps_suffice = True
+        self.rung = 0
+
+    def __call__(self, chain: Problem, values: Array, residual: float = 0.0) -> Array:
+        """Solve as exactly as doubles allow, though a large chain may stop once its equations hold to `residual`."""
+        if chain.exact:
+            return chain.transitions.solve(chain.discount, chain.rewards)  # type: ignore[attr-defined]
+        if chain.states > DIRECT and self.sweeps_suffice:
+            values = self.sweep_while_brisk(chain, values, residual)
+            if self.sweeps_suffice:
+                return values
+        if chain.states <= DIRECT or isinstance(chain.transitions, Dense):
+            return _dense_solution(chain, values)
+        for rung, (make, pace) in enumerate(LADDER[self.rung :], self.rung):
+            if inverse := make(chain, values):
+                values, done = _bicgstab(chain, values, residual, inverse, pace)
+                if done:
+                    self.rung = 0 if make is preconditioners.sparse_lu else rung  # later policies are often easier
+                    break
+        return values
+
+    def sweep_while_brisk(self, chain: Problem, values: Array, residual: float) -> Array:
+        """Sweep until the change is down to `residual` or rounding, unless it is seen to shrink too slowly."""
+        values, first = sweep(chain, values, 1)
+        change, sweeps = first, 1
+        while change > max(residual, _attainable(chain, values)):
+            if not BRISK.kept(first, change, sweeps):
+                self.sweeps_suffice = False
                 break
-    return values
+            more = 1 + sweeps // 3
+            values, change = sweep(chain, values, more)
+            sweeps += more
+        return values
+
+
+def policy_values(chain: Problem, residual: float = 0.0) -> Array:
+    return Evaluator()(chain, chain.zeros(), residual)
 
 
 def sweep(chain: Problem, values: Array, count: int) -> tuple[Array, float]:
@@ -55,23 +92,12 @@ def sweep(chain: Problem, values: Array, count: int) -> tuple[Array, float]:
         previous, values = values, action_values(chain, values)
     change = values - previous
     least, greatest = float(change.min()), float(change.max())
-    if chain.sums.greatest - chain.sums.least >= 0.01 * (1 - chain.discount):
+    if chain.sums.greatest - chain.sums.least >= 0.01 * (1 - chain.discount) or chain.discount > 1 - 1e-12:
         return values, max(greatest, -least)
     low, high = tail(chain, least, greatest)
     if low > 0 or high < 0:
         values += low if low > 0 else high
     return values, (high - low) * (1 - chain.discount)
-
-
-def sweep_while_brisk(chain: Problem, values: Array, residual: float) -> tuple[Array, bool]:
-    """Sweep until the change is down to `residual` or rounding (True), or stops shrinking quickly (False)."""
-    values, change = sweep(chain, values, 1)
-    while change > max(residual, _attainable(chain, values)):
-        before = change
-        values, change = sweep(chain, values, 3)
-        if not change < before * BRISK**3:
-            return values, change <= max(residual, _attainable(chain, values))
-    return values, True
 
 
 def _attainable(chain: Problem, values: Array) -> float:
@@ -90,82 +116,47 @@ def _dense_solution(chain: Problem, fallback: Array) -> Array:
     return values + 0.0 if magnitude(values) < 1e300 else fallback
 
 
-def _minimal_residual(chain: Problem, values: Array, wanted: float, inverse: Inverse) -> tuple[Array, bool]:
-    """Restarted GCR, a Krylov method whose residual never grows. False if it stalls first."""
-    nothing, best, idle = chain.zeros(), math.inf, 0
-    while idle < 10:
+@np.errstate(all="ignore")
+def _bicgstab(chain: Problem, values: Array, wanted: float, inverse: Inverse, pace: Pace) -> tuple[Array, bool]:
+    """Van der Vorst's BiCGStab. Returns the best values found, and whether they are good enough.
+
+    SciPy's can neither stop on the largest residual nor give up early, and its BLAS threads would starve the kernels'.
+    """
+    nothing, steps = chain.zeros(), 0
+
+    def search(direction: Array) -> tuple[Array, Array]:
+        move = inverse(direction)
+        return move, move - chain.transitions.affine(nothing, chain.discount, move)
+
+    residual = action_values(chain, values) - values
+    best, first = values, magnitude(residual)
+    least = size = first
+    while size > max(wanted, 4 * (attainable := _attainable(chain, values))):
+        shadow = direction = residual
+        agreement = _inner(shadow, residual)
+        while size > max(wanted, attainable) and agreement:
+            if not pace.kept(first, least, steps):
+                return best, False
+            move, image = search(direction)
+            length = agreement / _inner(shadow, image)
+            residual = residual - length * image
+            correction, its_image = search(residual)
+            weight = _inner(its_image, residual) / (_inner(its_image, its_image) or 1)
+            values = values + length * move + weight * correction
+            residual -= weight * its_image
+            agreement, before = _inner(shadow, residual), agreement
+            direction = residual + agreement / before * length / weight * (direction - weight * image)
+            size, steps, attainable = magnitude(residual), steps + 2, _attainable(chain, values)
+            if size < least:
+                best, least = values, size
+        # The updated residual drifts from the true one, and a breakdown leaves NaN. Either way, start afresh.
+        values, steps = best, steps + 1
         residual = action_values(chain, values) - values
-        target, size = max(wanted, _attainable(chain, values)), magnitude(residual)
-        if size <= target or (idle and size <= 8 * target):
-            return values, True
-        best, idle = (size, 0) if size < 0.7 * best else (best, idle + 1)
-        values, searched = values.copy(), []
-        for _ in range(RESTART):
-            direction = inverse(residual)
-            image = direction - chain.transitions.affine(nothing, chain.discount, direction)
-            for earlier_direction, earlier_image, earlier_length in searched:
-                overlap = _inner(image, earlier_image) / earlier_length
-                image -= overlap * earlier_image
-                direction -= overlap * earlier_direction
-            if not 0 < (length := _inner(image, image)) < math.inf:
-                break
-            searched.append((direction, image, length))
-            step = _inner(image, residual) / length
-            values += step * direction
-            residual -= step * image
-            if magnitude(residual) <= target:
-                break
-    return values, False
+        least = size = magnitude(residual)
+        if not pace.kept(first, least, steps):
+            return best, False
+    return values, True
 
 
-def _inner(left: Array, right: Array) -> float:
-    return float(np.einsum("i,i", left, right))  # not BLAS, whose spinning threads would starve the kernels'
-
-
-def _multigrid(chain: Problem, order: Array) -> Inverse | None:
-    if not chain.transitions.accelerated(100):
-        return None
-    from mdpplan.storage.multigrid import Multigrid
-
-    return Multigrid(chain.transitions.sparse(), chain.discount, order)
-
-
-def _sparse_lu(chain: Problem, _: Array) -> Inverse | None:
-    from scipy.sparse import eye_array
-    from scipy.sparse.linalg import splu
-
-    rows = chain.transitions.sparse()
-    if _factorisation_work(rows) > LU_WORK:
-        return None
-    matrix = (eye_array(chain.states) - chain.discount * rows.scipy()).tocsc()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return splu(matrix, "MMD_AT_PLUS_A", 0, panel_size=4, options={"SymmetricMode": True}).solve
-    except RuntimeError:  # singular
-        return None
-
-
-def _factorisation_work(rows: Sparse) -> float:
-    """Roughly, from the graph's widest cut: its states end up as a dense block. On a random graph that is most."""
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-    graph = rows.scipy()
-    graph = (graph + graph.T).tocsr()
-    ordinary = np.flatnonzero(np.diff(graph.indptr) <= 10 * math.sqrt(rows.count))  # hubs are eliminated last
-    graph = graph[ordinary][:, ordinary]
-    order = reverse_cuthill_mckee(graph, symmetric_mode=True) if len(ordinary) else ordinary
-    links = graph[order][:, order].tocoo()
-    earliest = np.arange(len(order))
-    np.minimum.at(earliest, links.row, links.col)
-    front = (np.bincount(earliest, minlength=len(order)) - 1).cumsum()
-    return float(front.max(initial=0) + rows.count - len(ordinary)) ** 3
-
-
-def _few_sweeps(chain: Problem, _: Array) -> Inverse:
-    def few_sweeps(residual: Array) -> Array:
-        found = residual
-        for _ in range(8):
-            found = chain.transitions.affine(residual, chain.discount, found)
-        return found
-
-    return few_sweeps
+def _inner(left: Array, right: Array) -> np.float64:
+    return np.einsum("i,i", left, right)

@@ -15,7 +15,7 @@ MOST_SWEEPS = 128
 def modified_policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
     values, policy = start.values, start.first_policy(problem)
     if start.sweeps is None and start.policy is None:
-        values, policy, _ = bellman_backup(problem, values)
+        values, policy, *_ = bellman_backup(problem, values)
     while True:
         chain = problem.restricted(policy)
         if start.sweeps is None:
@@ -24,7 +24,7 @@ def modified_policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
             values, sweeps = evaluate_partially(chain, values, start.sweeps, start.tolerance if start.textbook else 0)
         backup = bellman_backup(problem, values)
         yield Step(values, backup, policy, sweeps)
-        values, policy, _ = backup
+        values, policy, *_ = backup
 
 
 def evaluate_partially(chain: Problem, values: Array, most: int, tolerance: float) -> tuple[Array, int]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpplan.solvers.bellman import Backup, action_values, bellman_backup, term_sizes
 from mdpplan.solvers.graph import trapped_states
-from mdpplan.solvers.linear import policy_values
+from mdpplan.solvers.linear import Evaluator
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
@@ -24,10 +24,10 @@ def policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
     """Evaluate and improve until the policy stands. At discount 1 the first policy must finish."""
     policy, values = start.first_policy(problem), start.values
     negligible = 0 if start.textbook or problem.exact else start.tolerance * (1 - problem.discount) / 4
-    tried = set()
+    evaluate, tried = Evaluator(), set()
     while True:
         chain = problem.restricted(policy)
-        values = policy_values(chain, values, negligible / 2)
+        values = evaluate(chain, values, negligible / 2)
         backup = bellman_backup(problem, values)
         improved = improve(chain, policy, values, backup)
         # Meeting any earlier policy again, not only the last, can only be rounding's doing.

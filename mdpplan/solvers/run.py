@@ -93,12 +93,12 @@ def _until_proven(model: Model, problem: Problem, method: str, start: Start, set
         stalled = number - record_at > max(10, number // 4) and criterion.rounding_can_explain(found)
         if stalled or found.error <= 2 * found.floor:
             break
-    route = step.route
+    route, last = step.route, step if stopped_by == "bound" else None
     if stopped_by == "precision":
         found = criterion.polished(step.values, start.tolerance)
         stopped_by = "bound" if found.error <= start.tolerance else "precision"
         route = route or ("finished by a linear solve, at the limit of rounding" if method in SWEEPING else "")
-    return Ending(criterion.conclude(found, 2 * min(found.error, start.tolerance)), number, stopped_by, route)
+    return Ending(criterion.conclude(found, 2 * min(found.error, start.tolerance), last), number, stopped_by, route)
 
 
 def _as_taught(model: Model, problem: Problem, method: str, start: Start, settings: Settings) -> Ending:

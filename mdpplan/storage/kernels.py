@@ -4,14 +4,49 @@ A kernel works on the slice `first:last` of its rows or states. Rows come as `Ro
 is None, and Numba compiles the other branch away.
 """
 
-from numpy import inf, uint64
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy import inf
 
 from mdpplan.storage.compiled import Function, jit
 from mdpplan.storage.segments import Array
 
 
+uint64: Any = np.uint64  # an unsigned index needs no test for being negative
+AHEAD = 12  # rows between asking for memory and using it
+
+
 def kernel(function: Function) -> Function:
     return jit(function, reorder_sums=True)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(context: Any, array: Any, index: Any) -> Any:
+    """Ask for `array[index]` to be brought into the cache. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
+        address, number = builder.bitcast(builder.gep(start, [offset]), ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *map(number, (0, 3, 1))])
+
+    return types.void(array, index), emit
+
+
+@kernel
+def request(data: Array, indices: Array | None, begin: int, end: int) -> None:
+    """Rows that are not read in order would each wait for memory, unless they are asked for ahead."""
+    prefetch(data, begin)
+    prefetch(data, (begin + end) >> 1)
+    prefetch(data, end)
+    if indices is not None:
+        prefetch(indices, begin)
+        prefetch(indices, end)
 
 
 @kernel
@@ -47,6 +82,8 @@ def gather(
     first: int, last: int, data: Array, indices: Array, begins: Array, indptr: Array, to_data: Array, to_indices: Array
 ) -> None:
     for row in range(uint64(first), uint64(last)):
+        later = min(row + uint64(AHEAD), uint64(last - 1))
+        request(data, indices, begins[later], begins[later] + indptr[later + uint64(1)] - indptr[later])
         source, target = uint64(begins[row]), uint64(indptr[row])
         for offset in range(uint64(indptr[row + uint64(1)] - indptr[row])):
             to_data[target + offset] = data[source + offset]
@@ -75,9 +112,9 @@ def backup(
     first: int, last: int, data: Array, indices: Array | None, begins: Array, ends: Array,
     rewards: Array, starts: Array, discount: float, values: Array,
     ceiling: float, window: float, tie: float, slack: float, best_values: Array, policy: Array,
-) -> float:  # fmt: skip
-    """See `bellman_backup`. No tie is wider than `window`. Returns the regret."""
-    regret = 0.0
+) -> tuple[float, float]:  # fmt: skip
+    """See `bellman_backup`. No tie is wider than `window`. Returns the regret and the margin."""
+    regret, margin = 0.0, inf
     for state in range(uint64(first), uint64(last)):
         lowest, beyond = uint64(starts[state]), uint64(starts[state + uint64(1)])
         best, best_before, chosen = -inf, -inf, lowest
@@ -99,6 +136,9 @@ def backup(
                         q_value = rewards[row] + discount * dot(data, indices, begins[row], ends[row], values)
                     if q_value > best:
                         best, best_before, chosen = q_value, best, row
+                else:
+                    margin = min(margin, to_beat - (rewards[row] + ceiling))
+        margin = min(margin, best - best_before)
         if best - best_before <= window:
             best_size = abs(rewards[chosen]) + discount * size(data, indices, begins[chosen], ends[chosen], values)
             for row in range(lowest, chosen):
@@ -108,7 +148,7 @@ def backup(
                     chosen, regret = row, max(regret, gap)
                     break
         best_values[state], policy[state] = best, chosen
-    return regret
+    return regret, margin
 
 
 @kernel
@@ -118,7 +158,11 @@ def ordered_sweep(
 ) -> None:  # fmt: skip
     """Back up the states one by one, in place. A row that can stay put is solved for its own state's value."""
     for position in range(len(order)):
-        state = uint64(order[position])
+        state, soon = uint64(order[position]), starts[order[min(position + AHEAD // 2, len(order) - 1)]]
+        later = starts[order[min(position + AHEAD, len(order) - 1)]]
+        prefetch(begins, later)
+        prefetch(rewards, later)
+        request(data, indices, begins[soon], begins[soon] + 15)
         best = -inf
         for row in range(uint64(starts[state]), uint64(starts[state + uint64(1)])):
             elsewhere, staying = 0.0, 0.0

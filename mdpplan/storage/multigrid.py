@@ -5,50 +5,60 @@ a smaller chain in which strongly linked states are merged, and so on down. The 
 """
 
 import numpy as np
-from numpy import uint64
 
-from mdpplan.storage.kernels import dot, kernel
+from mdpplan.storage.kernels import dot, kernel, uint64
 from mdpplan.storage.segments import Array, index_type
 from mdpplan.storage.sparse import Sparse
 
-COARSEST = 64  # states; this few are solved by a dense inverse
+COARSEST = 100  # states; this few are solved by a dense inverse
+NEARLY_ALWAYS = 0.6
 
 # The matrix `diagonal − links`, as (diagonal, data, indices, indptr). Links are positive and off the diagonal.
 Level = tuple[Array, Array, Array, Array]
 
 
 class Multigrid:
-    """`order` lists the states as sweeps should meet them; either direction will do."""
+    """Without `coarsen` there is only the finest level: a sweep each way, which is enough where flow is one-way."""
 
-    def __init__(self, rows: Sparse, discount: float, order: Array) -> None:
+    def __init__(self, rows: Sparse, discount: float, values: Array, coarsen: bool) -> None:
         kind = np.dtype(index_type(rows.entries + rows.count)).str.replace("i", "u")
         level = np.ones(rows.count), discount * rows.data, rows.indices.astype(kind), rows.indptr.astype(kind)
-        self.order = order
-        self.places = np.empty(rows.count, kind)
-        self.places[order] = np.arange(rows.count)
+        self.order, self.places = np.empty((2, rows.count), kind)
+        _downstream_first(*level[1:], values, values.argsort(), self.order)
+        self.places[self.order] = np.arange(rows.count)
         self.levels: list[Level] = [_merged(level, self.places, rows.count)]
         self.groups: list[Array] = []
-        while (size := len(self.levels[-1][0])) > COARSEST:
+        while coarsen and (size := len(self.levels[-1][0])) > COARSEST:
             level, groups = self.levels[-1], np.arange(size, dtype=kind)
             for _ in range(2):
                 pairs = np.empty(len(level[0]), kind)
                 level, groups = _merged(level, pairs, _pair_up(*level[1:], pairs)), pairs[groups]
             self.levels.append(level)
             self.groups.append(groups)
-        diagonal, data, indices, indptr = self.levels[-1]
-        self.inverse = np.linalg.pinv(np.diag(diagonal) - Sparse(data, indices, indptr, len(diagonal)).dense())
+        self.inverse = _inverse(self.levels[-1]) if coarsen else None
 
     def __call__(self, residual: Array) -> Array:
-        return self._cycle(0, residual[self.order]).take(self.places)
+        return self._cycle(0, residual.take(self.order)).take(self.places)
 
     def _cycle(self, depth: int, wanted: Array) -> Array:
-        if depth == len(self.groups):
+        if self.inverse is not None and depth == len(self.groups):
             return self.inverse @ wanted
-        level, groups = self.levels[depth], self.groups[depth]
-        found, left_over = np.zeros(len(wanted)), np.zeros(len(self.levels[depth + 1][0]))
-        _descend(*level, groups, wanted, found, left_over)
-        _ascend(*level, groups, wanted, found, self._cycle(depth + 1, left_over))
+        level, found = self.levels[depth], np.zeros(len(wanted))
+        _sweep(*level, wanted, found, True)
+        if depth < len(self.groups):
+            left_over = np.zeros(len(self.levels[depth + 1][0]))
+            _gather_residual(*level, self.groups[depth], wanted, found, left_over)
+            found += self._cycle(depth + 1, left_over).take(self.groups[depth])
+        _sweep(*level, wanted, found, False)
         return found
+
+
+def _inverse(level: Level) -> Array | None:
+    diagonal, data, indices, indptr = level
+    try:
+        return np.linalg.inv(np.diag(diagonal) - Sparse(data, indices, indptr, len(diagonal)).dense())
+    except np.linalg.LinAlgError:
+        return None
 
 
 def _merged(level: Level, groups: Array, count: int) -> Level:
@@ -115,28 +125,45 @@ def _merge(
 
 
 @kernel
-def _descend(
-    diagonal: Array, data: Array, indices: Array, indptr: Array, groups: Array,
-    wanted: Array, found: Array, left_over: Array,
-) -> None:  # fmt: skip
-    """A forward Gauss-Seidel sweep, and each group's sum of the residual that it leaves."""
-    for state in range(uint64(len(found))):
-        linked = dot(data, indices, indptr[state], indptr[state + uint64(1)], found)
-        found[state] = (wanted[state] + linked) / diagonal[state]
-    for state in range(uint64(len(found))):
-        linked = dot(data, indices, indptr[state], indptr[state + uint64(1)], found)
-        left_over[groups[state]] += wanted[state] + linked - diagonal[state] * found[state]
+def _downstream_first(data: Array, indices: Array, indptr: Array, values: Array, ascending: Array, order: Array) -> None:
+    """Order the states so that most come after those that they lead to.
+
+    Flow mostly runs up or down the values; a state that nearly always goes to one other waits for that one.
+    """
+    rise, successors = 0.0, np.arange(len(order))
+    for state in range(len(order)):
+        leaving, strongest, likeliest = 0.0, 0.0, state
+        for entry in range(uint64(indptr[state]), uint64(indptr[state + 1])):
+            rise += data[entry] * np.sign(values[indices[entry]] - values[state])
+            chance = data[entry] * (indices[entry] != state)
+            leaving += chance
+            if chance > strongest:
+                strongest, likeliest = chance, np.int64(indices[entry])
+        successors[state] = likeliest if strongest > NEARLY_ALWAYS * leaving else state
+    placed, filled = np.zeros(len(order), np.bool_), 0
+    for state in ascending[::-1] if rise > 0 else ascending:
+        begin = filled
+        while not placed[state]:
+            placed[state], order[filled] = True, state
+            state, filled = successors[state], filled + 1
+        for step in range((filled - begin) // 2):
+            order[begin + step], order[filled - 1 - step] = order[filled - 1 - step], order[begin + step]
 
 
 @kernel
-def _ascend(
-    diagonal: Array, data: Array, indices: Array, indptr: Array, groups: Array,
-    wanted: Array, found: Array, correction: Array,
-) -> None:  # fmt: skip
-    """Each group's correction, and a backward sweep."""
-    for state in range(uint64(len(found))):
-        found[state] += correction[groups[state]]
-    for back in range(len(found)):
-        state = uint64(len(found) - 1 - back)
+def _sweep(diagonal: Array, data: Array, indices: Array, indptr: Array, wanted: Array, found: Array, forward: bool) -> None:
+    """One Gauss-Seidel sweep."""
+    for step in range(len(found)):
+        state = uint64(step if forward else len(found) - 1 - step)
         linked = dot(data, indices, indptr[state], indptr[state + uint64(1)], found)
-        found[state] = (wanted[state] + linked) / diagonal[state]
+        found[state] = (wanted[state] + linked) * (1 / diagonal[state])
+
+
+@kernel
+def _gather_residual(
+    diagonal: Array, data: Array, indices: Array, indptr: Array, groups: Array,
+    wanted: Array, found: Array, left_over: Array,
+) -> None:  # fmt: skip
+    for state in range(uint64(len(found))):
+        linked = dot(data, indices, indptr[state], indptr[state + uint64(1)], found)
+        left_over[groups[state]] += wanted[state] + linked - diagonal[state] * found[state]

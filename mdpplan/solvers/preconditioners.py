@@ -1,0 +1,78 @@
+"""Rough inverses of I − discount × P for a large sparse chain. Each is None where it cannot, or should not, be made."""
+
+import math
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from mdpplan.solvers.problem import Problem
+from mdpplan.storage import Array, Sparse
+from mdpplan.storage.segments import owners_of, reduce_each
+
+LU_WORK = 3e10  # operations; beyond this a sparse factorisation is not started
+SOLVE = 100  # a solve is worth about this many passes over its chain
+
+Inverse = Callable[[Array], Array]
+
+
+def gauss_seidel(chain: Problem, values: Array) -> Inverse | None:
+    """A sweep each way. Where states flow one way, as towards a goal, that is nearly a solve."""
+    return multigrid(chain, values, coarsen=False)
+
+
+def multigrid(chain: Problem, values: Array, coarsen: bool = True) -> Inverse | None:
+    """For slow diffusion, as in queues."""
+    if not chain.transitions.accelerated(SOLVE):
+        return None
+    from mdpplan.storage.multigrid import Multigrid
+
+    return Multigrid(chain.transitions.sparse(), chain.discount, values, coarsen)
+
+
+def sparse_lu(chain: Problem, values: Array) -> Inverse | None:
+    """Exact, if the graph can be cut narrowly. The matrix is diagonally dominant, so it needs no pivoting."""
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import splu
+
+    rows = chain.transitions.sparse()
+    if widest_cut(rows) ** 3 > LU_WORK:
+        return None
+    matrix = (eye_array(chain.states) - chain.discount * rows.scipy()).tocsc()
+    # Minimum degree is slow to order a hub, such as a state that all others can be reset to; COLAMD sets it aside.
+    ordering = "COLAMD" if np.diff(matrix.indptr).max() > _hub(rows) else "MMD_AT_PLUS_A"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return splu(matrix, ordering, 0, panel_size=4, options={"SymmetricMode": True}).solve
+    except RuntimeError:  # singular
+        return None
+
+
+def few_sweeps(chain: Problem, values: Array) -> Inverse:
+    """The last resort, which needs no compiler and no memory."""
+
+    def inverse(residual: Array) -> Array:
+        found = residual
+        for _ in range(8):
+            found = chain.transitions.affine(residual, chain.discount, found)
+        return found
+
+    return inverse
+
+
+def widest_cut(rows: Sparse) -> float:
+    """About how many states a factorisation would end up holding as a dense block. On a random graph, most of them."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    graph = rows.scipy()
+    links = Sparse.of_scipy(graph + graph.T)
+    hubs = np.diff(links.indptr) > _hub(rows)
+    links = links.keeping(~hubs[links.indices] & ~hubs[owners_of(links.indptr)])
+    places = np.empty(rows.count, int)
+    places[reverse_cuthill_mckee(links.scipy(), symmetric_mode=True)] = np.arange(rows.count)
+    earliest = np.minimum(places, reduce_each(np.minimum, places[links.indices], links.indptr, rows.count))
+    return float((np.bincount(earliest, minlength=rows.count) - 1).cumsum().max() + hubs.sum())
+
+
+def _hub(rows: Sparse) -> float:
+    return 10 * math.sqrt(rows.count)
