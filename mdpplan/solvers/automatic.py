@@ -18,10 +18,11 @@ from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array, Sparse, compiled
 from mdpplan.storage.rows import frozen
 
-FORCING = 0.03  # a policy is evaluated only until its residual is this share of the least so far
-MANY_ACTIONS = 12  # beyond this, backups are so much dearer than sweeps that evaluating more exactly pays
+FORCING = 0.1  # a policy is evaluated only until its residual is this share of the last backup's
+MANY_ACTIONS = 8  # beyond this, backups are so much dearer than sweeps that evaluating more exactly pays
 MANY_TRAPS = 10
-PATIENCE = 3  # rounds without progress, before Gauss-Seidel sweeps join in
+PATIENCE = 3  # iterations without progress that are no cause for concern
+ROUNDS = 6  # of Gauss-Seidel sweeps in one iteration
 
 
 def automatic(problem: Problem, start: Start) -> Iterator[Step]:
@@ -31,24 +32,25 @@ def automatic(problem: Problem, start: Start) -> Iterator[Step]:
     values = bellman_backup(problem, start.values, choose=False).values  # so that the first policy is not myopic
     backup, evaluate = bellman_backup(problem, values), Evaluator()
     forcing = FORCING ** max(1, len(problem.rewards) / problem.states / MANY_ACTIONS)
-    route, least, setbacks, ordered = "modified policy iteration", math.inf, 0, 0
+    route, least, setbacks, ordered = "modified policy iteration", math.inf, -PATIENCE, 0
     while True:
         span = float(np.ptp(backup.values - values))
-        if span > 0.9 * least and not evaluate.sweeps_suffice:
-            setbacks += 1  # inexact solves can go round in circles, so each of these makes later ones more exact
-            ordered = max(ordered, min(setbacks - PATIENCE, 8))
-        # When progress is quick, the next policy is likely the last, and worth evaluating well.
-        share, least = min(forcing, min(span / least, 1) ** 2 or 1) * 0.3**setbacks, min(least, span) or math.ulp(0)
-        if ordered > 0 and isinstance(problem.transitions, Sparse) and problem.transitions.accelerated(10 * ordered):
-            backup = bellman_backup(problem, gauss_seidel(problem, backup.values, ordered))
-        residual = max(share * least, start.tolerance * (1 - problem.discount) / 4)
+        progress, least = min(span / least, 1), min(least, span) or math.ulp(0)
+        setbacks += progress > 0.9 and not evaluate.sweeps_suffice
+        rounds = max(ordered, min(setbacks, ROUNDS)) if progress > 0.1 else 0
+        if rounds > 0 and isinstance(problem.transitions, Sparse) and problem.transitions.accelerated(10 * rounds):
+            backup = bellman_backup(problem, gauss_seidel(problem, backup.values, rounds))
+        # When progress is quick, the next policy is likely the last, and worth evaluating well. And inexact solves
+        # can go round in circles, so each setback makes all later ones more exact.
+        share = min(forcing, progress**2 or 1) * 0.3 ** max(setbacks, 0)
+        residual = max(share * span, start.tolerance * (1 - problem.discount) / 4)
         chain, values = problem.restricted(backup.policy), backup.values
         if evaluate.sweeps_suffice:
             values = evaluate.sweep_while_brisk(chain, values, residual)
             if not evaluate.sweeps_suffice:
                 route = "policy iteration with inexact solves"
                 if isinstance(chain.transitions, Sparse) and closed_classes(chain) > MANY_TRAPS:
-                    route, ordered = "policy iteration from shortest paths, with Gauss-Seidel sweeps", 2
+                    route, ordered = "policy iteration from shortest paths, with Gauss-Seidel sweeps", ROUNDS
                     chain = problem.restricted(_towards_the_best(problem, values, backup.policy))
         if not evaluate.sweeps_suffice:
             values = evaluate(chain, values, residual)

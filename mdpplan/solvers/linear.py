@@ -16,6 +16,7 @@ from mdpplan.solvers.preconditioners import Inverse
 from mdpplan.solvers.problem import UNIT, Problem, magnitude
 from mdpplan.storage import Array, Dense
 
+RESTART = 200  # iterations
 DIRECT = 400  # states; up to here a dense factorisation is the quickest
 
 
@@ -25,14 +26,15 @@ class Pace(NamedTuple):
     factor: float
     grace: int
 
-    def kept(self, first: float, now: float, steps: int) -> bool:
-        return now <= first * self.factor ** (steps - self.grace)
+    def limit(self, before: float, now: float, steps: int) -> float:
+        """The most that the residual may be, `steps` after it could be `before` and was `now`."""
+        return min(before, now / self.factor**self.grace) * self.factor**steps
 
 
 BRISK = Pace(0.9, 12)
 # Cheapest first. Each is given up as soon as it falls behind its pace, so that no model meets a cliff.
 LADDER: list[tuple[Callable[[Problem, Array], Inverse | None], Pace]] = [
-    (preconditioners.gauss_seidel, Pace(0.9, 20)),
+    (preconditioners.gauss_seidel, Pace(0.9, 30)),
     (preconditioners.multigrid, Pace(0.93, 30)),
     (preconditioners.sparse_lu, Pace(0.5, 6)),
     (preconditioners.multigrid, Pace(0.995, 200)),
@@ -67,15 +69,15 @@ class Evaluator:
 
     def sweep_while_brisk(self, chain: Problem, values: Array, residual: float) -> Array:
         """Sweep until the change is down to `residual` or rounding, unless it is seen to shrink too slowly."""
-        values, first = sweep(chain, values, 1)
-        change, sweeps = first, 1
+        values, change = sweep(chain, values, 1)
+        allowed, sweeps = math.inf, 1
         while change > max(residual, _attainable(chain, values)):
-            if not BRISK.kept(first, change, sweeps):
+            if not change <= allowed:
                 self.sweeps_suffice = False
                 break
             more = 1 + sweeps // 3
+            allowed, sweeps = BRISK.limit(allowed, change, more), sweeps + more
             values, change = sweep(chain, values, more)
-            sweeps += more
         return values
 
 
@@ -122,21 +124,25 @@ def _bicgstab(chain: Problem, values: Array, wanted: float, inverse: Inverse, pa
 
     SciPy's can neither stop on the largest residual nor give up early, and its BLAS threads would starve the kernels'.
     """
-    nothing, steps = chain.zeros(), 0
+    nothing = chain.zeros()
+    shadow = np.random.default_rng(0).random(chain.states)  # the usual choice, the residual, often breaks down here
 
     def search(direction: Array) -> tuple[Array, Array]:
         move = inverse(direction)
         return move, move - chain.transitions.affine(nothing, chain.discount, move)
 
-    residual = action_values(chain, values) - values
-    best, first = values, magnitude(residual)
-    least = size = first
-    while size > max(wanted, 4 * (attainable := _attainable(chain, values))):
-        shadow = direction = residual
-        agreement = _inner(shadow, residual)
-        while size > max(wanted, attainable) and agreement:
-            if not pace.kept(first, least, steps):
-                return best, False
+    best, allowed = values, math.inf
+    while True:
+        # The updated residual drifts from the true one, and the method can break down. Either way, start afresh.
+        values = best
+        direction = residual = action_values(chain, values) - values
+        least, agreement = magnitude(residual), _inner(shadow, residual)
+        if least <= max(wanted, 4 * _attainable(chain, values)):
+            return values, True
+        if not least <= allowed:
+            return values, least <= 100 * _attainable(chain, values)
+        for _ in range(RESTART):
+            allowed = pace.limit(allowed, least, 2)
             move, image = search(direction)
             length = agreement / _inner(shadow, image)
             residual = residual - length * image
@@ -146,16 +152,10 @@ def _bicgstab(chain: Problem, values: Array, wanted: float, inverse: Inverse, pa
             residual -= weight * its_image
             agreement, before = _inner(shadow, residual), agreement
             direction = residual + agreement / before * length / weight * (direction - weight * image)
-            size, steps, attainable = magnitude(residual), steps + 2, _attainable(chain, values)
-            if size < least:
+            if (size := magnitude(residual)) < least:
                 best, least = values, size
-        # The updated residual drifts from the true one, and a breakdown leaves NaN. Either way, start afresh.
-        values, steps = best, steps + 1
-        residual = action_values(chain, values) - values
-        least = size = magnitude(residual)
-        if not pace.kept(first, least, steps):
-            return best, False
-    return values, True
+            if not (max(wanted, _attainable(chain, best)) < size < math.inf and least <= allowed):
+                break
 
 
 def _inner(left: Array, right: Array) -> np.float64:

@@ -1,6 +1,7 @@
 """Modified policy iteration: policy iteration with a few sweeps in place of each linear solve."""
 
 from collections.abc import Iterator
+from itertools import count
 
 from mdpplan.solvers.bellman import action_values, bellman_backup
 from mdpplan.solvers.linear import sweep
@@ -9,17 +10,17 @@ from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
 
 ENOUGH = 0.02  # an adaptive evaluation ends when its change is this share of what it began with
-MOST_SWEEPS = 128
+MORE_SWEEPS, MOST_SWEEPS = 12, 250  # early policies are soon replaced, so each gets a few more than the last
 
 
 def modified_policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
     values, policy = start.values, start.first_policy(problem)
     if start.sweeps is None and start.policy is None:
         values, policy, *_ = bellman_backup(problem, values)
-    while True:
+    for number in count(1):
         chain = problem.restricted(policy)
         if start.sweeps is None:
-            values, sweeps = evaluate_adaptively(chain, values)
+            values, sweeps = evaluate_adaptively(chain, values, min(number * MORE_SWEEPS, MOST_SWEEPS))
         else:
             values, sweeps = evaluate_partially(chain, values, start.sweeps, start.tolerance if start.textbook else 0)
         backup = bellman_backup(problem, values)
@@ -36,12 +37,16 @@ def evaluate_partially(chain: Problem, values: Array, most: int, tolerance: floa
     return values, most
 
 
-def evaluate_adaptively(chain: Problem, values: Array) -> tuple[Array, int]:
+def evaluate_adaptively(chain: Problem, values: Array, most: int) -> tuple[Array, int]:
     """Sweep until most of what this policy has to give is in."""
     values, change = sweep(chain, values, 1)
     target, done = ENOUGH * change, 1
-    while change > target and done < MOST_SWEEPS:
-        more = done // 2 + 1
+    while change > target and done < most:
+        more = min(done // 2 + 1, most - done)
         values, change = sweep(chain, values, more)
         done += more
-    return values, done
+    if change <= target or chain.discount == 1:
+        return values, done
+    # Once the chain has settled into its closed classes, each change is the last times the discount: sum the series.
+    leap, left = sweep(chain, values + (action_values(chain, values) - values) / (1 - chain.discount), 1)
+    return leap if left < 0.01 * change else values, done + 2

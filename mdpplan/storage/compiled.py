@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 threshold: float = 4e7
 ONE_JOB = 4e8
 threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-WORK_PER_THREAD = 150_000  # less than this does not repay waking a thread
+WORK_PER_THREAD = 100_000  # less than this does not repay waking a thread
 
 _work = 0.0
 

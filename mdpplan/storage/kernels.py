@@ -33,7 +33,9 @@ def prefetch(context: Any, array: Any, index: Any) -> Any:
         offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
         address, number = builder.bitcast(builder.gep(start, [offset]), ir.IntType(8).as_pointer()), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *map(number, (0, 3, 1))])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *map(number, (0, 3, 1))]
+        )
 
     return types.void(array, index), emit
 

@@ -23,10 +23,10 @@ class Multigrid:
     def __init__(self, rows: Sparse, discount: float, values: Array, coarsen: bool) -> None:
         kind = np.dtype(index_type(rows.entries + rows.count)).str.replace("i", "u")
         level = np.ones(rows.count), discount * rows.data, rows.indices.astype(kind), rows.indptr.astype(kind)
-        self.order, self.places = np.empty((2, rows.count), kind)
+        self.order, self.places = np.empty((2, rows.count), np.intp)
         _downstream_first(*level[1:], values, values.argsort(), self.order)
         self.places[self.order] = np.arange(rows.count)
-        self.levels: list[Level] = [_merged(level, self.places, rows.count)]
+        self.levels: list[Level] = [_merged(level, self.places.astype(kind), rows.count)]
         self.groups: list[Array] = []
         while coarsen and (size := len(self.levels[-1][0])) > COARSEST:
             level, groups = self.levels[-1], np.arange(size, dtype=kind)
@@ -34,21 +34,26 @@ class Multigrid:
                 pairs = np.empty(len(level[0]), kind)
                 level, groups = _merged(level, pairs, _pair_up(*level[1:], pairs)), pairs[groups]
             self.levels.append(level)
-            self.groups.append(groups)
+            self.groups.append(groups.astype(np.intp))
         self.inverse = _inverse(self.levels[-1]) if coarsen else None
 
     def __call__(self, residual: Array) -> Array:
-        return self._cycle(0, residual.take(self.order)).take(self.places)
+        return self._cycle(0, residual.take(self.order, mode="clip")).take(self.places, mode="clip")
 
-    def _cycle(self, depth: int, wanted: Array) -> Array:
+    def _cycle(self, depth: int, wanted: Array, found: Array | None = None) -> Array:
+        """Improve on what was `found`, in place, or start from zeros."""
         if self.inverse is not None and depth == len(self.groups):
             return self.inverse @ wanted
-        level, found = self.levels[depth], np.zeros(len(wanted))
+        level, found = self.levels[depth], np.zeros(len(wanted)) if found is None else found
         _sweep(*level, wanted, found, True)
         if depth < len(self.groups):
-            left_over = np.zeros(len(self.levels[depth + 1][0]))
+            coarser = self.levels[depth + 1]
+            left_over = np.zeros(len(coarser[0]))
             _gather_residual(*level, self.groups[depth], wanted, found, left_over)
-            found += self._cycle(depth + 1, left_over).take(self.groups[depth])
+            correction = self._cycle(depth + 1, left_over)
+            if 2.5 * len(coarser[1]) < len(level[1]) and depth < 3:  # a second visit pays where it is cheap
+                correction = self._cycle(depth + 1, left_over, correction)
+            found += correction.take(self.groups[depth], mode="clip")
         _sweep(*level, wanted, found, False)
         return found
 
@@ -125,7 +130,9 @@ def _merge(
 
 
 @kernel
-def _downstream_first(data: Array, indices: Array, indptr: Array, values: Array, ascending: Array, order: Array) -> None:
+def _downstream_first(
+    data: Array, indices: Array, indptr: Array, values: Array, ascending: Array, order: Array
+) -> None:
     """Order the states so that most come after those that they lead to.
 
     Flow mostly runs up or down the values; a state that nearly always goes to one other waits for that one.
@@ -151,7 +158,9 @@ def _downstream_first(data: Array, indices: Array, indptr: Array, values: Array,
 
 
 @kernel
-def _sweep(diagonal: Array, data: Array, indices: Array, indptr: Array, wanted: Array, found: Array, forward: bool) -> None:
+def _sweep(
+    diagonal: Array, data: Array, indices: Array, indptr: Array, wanted: Array, found: Array, forward: bool
+) -> None:
     """One Gauss-Seidel sweep."""
     for step in range(len(found)):
         state = uint64(step if forward else len(found) - 1 - step)
