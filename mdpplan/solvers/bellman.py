@@ -9,7 +9,6 @@ from mdpplan.storage import Array, compiled
 from mdpplan.storage.rows import frozen
 from mdpplan.storage.segments import first_true
 
-
 LONG_ROW = 48  # entries; skipping shorter rows costs more, in mispredicted branches, than it saves
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from mdpplan.solvers.bellman import Backup, action_values, bellman_backup, term_sizes
 from mdpplan.solvers.problem import UNIT, Problem, magnitude
 from mdpplan.storage import Array
-from mdpplan.storage.segments import starts_of
 
 MARGIN = 1 + 1e-12  # covers the rounding of the few operations that compute a bound
 
@@ -85,8 +84,7 @@ def sharper_distance(problem: Problem, values: Array) -> float:
     q_values = action_values(problem, values)
     best = problem.per_row(np.maximum.reduceat(q_values, problem.starts[:-1]))
     contenders = q_values >= best - 4 * backup_noise(problem, magnitude(values), magnitude(values) + magnitude(best))
-    precise = problem.restricted(contenders.nonzero()[0], starts_of(contenders)[problem.starts])
-    precise, values = precise.rounded_to(np.longdouble), values.astype(np.longdouble)
+    precise, values = problem.keeping(contenders).rounded_to(np.longdouble), values.astype(np.longdouble)
     return distance(precise, values, bellman_backup(precise, values, choose=False))
 
 

@@ -94,7 +94,7 @@ class TotalReward:
         noise = bounds.backup_noise(self.problem, magnitude(values), magnitude(values))
         if change > max(noise, min(tolerance, self._worth_proving)):
             return Estimate(values, math.inf)
-        found = total_bounds.certify(self.problem, values, bellman_backup(self.problem, values).policy)
+        found = total_bounds.certify(self.problem, values)
         self._worth_proving = change * min(0.7, max(1e-3, tolerance / max(found.error, tolerance)))
         return found._replace(floor=math.inf) if change <= noise else found
 
@@ -105,7 +105,7 @@ class TotalReward:
         step = last_step(
             self.problem, values, made_to_finish(self.problem, bellman_backup(self.problem, values).policy)
         )
-        return total_bounds.certify(self.problem, step.basis, step.backup.policy)
+        return total_bounds.certify(self.problem, step.basis)
 
     def conclude(self, found: Estimate, slack: float, last: Step | None = None) -> Answer:
         values = self.reduction.original_values(found.values)

@@ -10,7 +10,7 @@ from mdpplan.errors import MdpError, UsageError
 from mdpplan.model import Model, Number
 from mdpplan.rounding import NOISE, RowSums
 from mdpplan.storage import Array, Rows
-from mdpplan.storage.segments import lengths_of
+from mdpplan.storage.segments import lengths_of, starts_of
 
 UNIT = 2.0**-53  # the relative error of one rounding
 LARGEST_VALUE = 1e300
@@ -48,12 +48,19 @@ class Problem(NamedTuple):
     def per_row(self, by_state: Array) -> Array:
         return by_state.repeat(lengths_of(self.starts))
 
-    def restricted(self, rows: Array, starts: Array | None = None) -> "Problem":
-        """The problem in which only these rows may be taken. Without `starts`, they are a policy: one per state."""
+    def restricted(self, policy: Array) -> "Problem":
+        """The chain of a policy, which lists one row per state."""
+        return self._taking(policy, np.arange(len(policy) + 1, dtype=self.starts.dtype))
+
+    def keeping(self, wanted: Array) -> "Problem":
+        """The problem in which only the rows marked in `wanted` may be taken."""
+        return self._taking(wanted.nonzero()[0], starts_of(wanted)[self.starts])
+
+    def _taking(self, rows: Array, starts: Array) -> "Problem":
         return self._replace(
             transitions=self.transitions.take(rows),
             rewards=self.rewards[rows],
-            starts=np.arange(len(rows) + 1, dtype=self.starts.dtype) if starts is None else starts,
+            starts=starts,
             ending=None if self.ending is None else self.ending[rows],
         )
 

@@ -31,6 +31,11 @@ class Quotient(NamedTuple):
         original[self.origins[rows & (self.origins != STOP)]] = True
         return original
 
+    def without_stops(self) -> "Quotient":
+        """For when every component is known to have a way out."""
+        real = self.origins != STOP
+        return self if real.all() else self._replace(problem=self.problem.keeping(real), origins=self.origins[real])
+
     def stopping(self, rows: Array) -> Array:
         """The original states whose row for stopping is in the mask."""
         stops = np.zeros(self.problem.states, bool)

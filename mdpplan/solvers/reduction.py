@@ -19,7 +19,7 @@ from mdpplan.solvers.quotient import STOP, Quotient, merge
 from mdpplan.solvers.steps import Start
 from mdpplan.solvers.total_bounds import expected_steps, solved
 from mdpplan.storage import Array
-from mdpplan.storage.segments import first_true, owners_of, reduce_each, starts_of
+from mdpplan.storage.segments import first_true, owners_of, reduce_each
 
 
 class Reduction(NamedTuple):
@@ -78,11 +78,7 @@ def reduce(model: Model, problem: Problem) -> Reduction:
         refuse(state, f"the total {total} is undefined: it can rise and fall for ever on a loop that breaks even")
     for state in np.flatnonzero(steps_to_finish(inner, every, ending_rows(inner)) == np.inf)[:1]:
         refuse(state, f"the total {total} is unbounded: the episode cannot end, and it {worse} for ever")
-    if even.inside.any():
-        real = even.origins != STOP
-        without_stops = even.problem.restricted(real.nonzero()[0], starts_of(real)[even.problem.starts])
-        even = even._replace(problem=without_stops, origins=even.origins[real])
-    return Reduction(problem, idle, even, offsets)
+    return Reduction(problem, idle, even.without_stops(), offsets)
 
 
 def _merge_even_loops(problem: Problem) -> tuple[Quotient, Array]:

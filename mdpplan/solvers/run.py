@@ -54,7 +54,8 @@ def optimize(model: Model, problem: Problem, method: str, settings: Settings) ->
     )
     converged = stopped_by in ("bound", "change") or (stopped_by == "iterations" and answer.error <= start.tolerance)
     if stopped_by == "precision" and start.tolerance >= TOLERANCE:
-        converged = answer.error < (USEFUL_ACCURACY * magnitude(answer.values) if problem.discount == 1 else math.inf)
+        useful = USEFUL_ACCURACY * (magnitude(answer.values) + model.cancellation)
+        converged = answer.error < (useful if problem.discount == 1 else math.inf)
     choices = None
     if settings.choices:
         q_values = action_values(problem, answer.values)

@@ -10,10 +10,11 @@ import numpy as np
 
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.bounds import MARGIN, Estimate, row_noise
-from mdpplan.solvers.graph import made_to_finish, trapped_states
+from mdpplan.solvers.graph import end_components, made_to_finish, trapped_states
 from mdpplan.solvers.linear import policy_values
 from mdpplan.solvers.policy_iteration import last_step
-from mdpplan.solvers.problem import Problem
+from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.quotient import merge
 from mdpplan.storage import Array
 from mdpplan.storage.segments import first_true
 
@@ -24,11 +25,26 @@ def expected_steps(problem: Problem, policy: Array) -> Array:
     return policy_values(problem.restricted(policy).paying(np.ones(problem.states)), residual=1e-3)
 
 
-def certify(problem: Problem, values: Array, policy: Array) -> Estimate:
-    """How far `values` can be from optimal. `policy` is greedy for them."""
-    gains, noise = action_values(problem, values) - problem.per_row(values), row_noise(problem, values)
-    free = problem.paying(np.zeros(len(gains)))
-    below = None
+def certify(problem: Problem, values: Array) -> Estimate:
+    """How far `values` can be from optimal."""
+    below, above, floor = _margins(problem, values)
+    if above == math.inf and below < math.inf:
+        # A loop may lose too little to show beside the values. Making it free can only raise them, and merges it.
+        slight = (problem.rewards <= 0) & (-problem.rewards <= 16 * row_noise(problem, values).max())
+        relaxed = merge(problem, *end_components(problem, slight)).without_stops()
+        if relaxed.inside.any():
+            merged = values[relaxed.members()]
+            above = _margins(relaxed.problem, merged)[1] + 2 * magnitude(merged[relaxed.components] - values)
+    return Estimate(values, max(below, above) * MARGIN, floor)
+
+
+def _margins(problem: Problem, values: Array) -> tuple[float, float, float]:
+    """How far the optimum can be below and above `values`, and how much of that rounding accounts for."""
+    q_values, noise = action_values(problem, values), row_noise(problem, values)
+    gains, free = q_values - problem.per_row(values), problem.paying(np.zeros(len(noise)))
+    best = q_values == problem.per_row(np.maximum.reduceat(q_values, problem.starts[:-1]))
+    policy = made_to_finish(problem, first_true(best, problem.starts), best | (gains >= -4 * noise.max()))
+    below, floor = math.inf, 0.0
     for _ in range(SLOWER_POLICIES):
         if trapped_states(problem, policy).any():
             break
@@ -36,21 +52,20 @@ def certify(problem: Problem, values: Array, policy: Array) -> Estimate:
         used = problem.per_row(steps) - action_values(free, steps) - row_noise(free, steps)
         if not (used[policy].min() > 0.5 and steps.min() > 0):
             break
-        if below is None:
-            below = max(0, ((noise - gains)[policy] / used[policy]).max()) * steps.max()
+        below = min(below, max(0, ((noise - gains)[policy] / used[policy]).max()) * steps.max())
         floor = noise[policy].max() * steps.max()
         rate = max(0, ((gains + noise)[used > 0.5] / used[used > 0.5]).max()) * MARGIN
         breaking = gains + noise > rate * used
         if not breaking.any():
-            return Estimate(values, float(max(below, rate * steps.max())) * MARGIN, float(floor))
+            return below, rate * steps.max(), floor
         # Some row is as good as the policy's but dawdles, so measure steps along it instead.
         slowness = np.where(breaking, used, np.inf)
         slowest = np.minimum.reduceat(slowness, problem.starts[:-1])
         policy = np.where(slowest < np.inf, first_true(slowness == problem.per_row(slowest), problem.starts), policy)
-    return Estimate(values, math.inf)
+    return below, math.inf, floor
 
 
 def solved(problem: Problem) -> Estimate:
     """The optimal values by policy iteration, with their bound."""
     step = last_step(problem, problem.zeros(), made_to_finish(problem, problem.starts[:-1]))
-    return Estimate(step.basis, 0.0) if problem.exact else certify(problem, step.basis, step.backup.policy)
+    return Estimate(step.basis, 0.0) if problem.exact else certify(problem, step.basis)

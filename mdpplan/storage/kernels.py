@@ -15,7 +15,6 @@ from numpy import inf
 from mdpplan.storage.compiled import Function, jit
 from mdpplan.storage.segments import Array
 
-
 uint64: Any = np.uint64  # an unsigned index needs no test for being negative
 AHEAD = 12  # rows between asking for memory and using it
 
