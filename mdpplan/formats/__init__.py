@@ -1,4 +1,4 @@
-"""Model files. To add a format, write a module with `read` (and perhaps `write`) and give it a line in FORMATS."""
+"""Model files. To add a format, write a module with `read` (and perhaps `write`) and list it below."""
 
 import re
 from dataclasses import replace
@@ -12,15 +12,20 @@ from mdpplan.formats.source import Source
 from mdpplan.model import Model
 from mdpplan.rounding import RowRule
 
-# Each format with what gives it away near the top of a file. The first that matches is taken.
-FORMATS = {
-    "npz": r"\APK\x03\x04",
-    "keyword": r"^[ \t]*num(states|actions)\b",
-    "cassandra": r"^[ \t]*states[ \t]*:",
-    "matrix": r"^[^\w\n#]*+\d++[^\w\n#.]++\d++[^\w\n#]*+(#|$)",
-    "table": r"^(?=.*state)(?=.*action|.*prob|.*reward)[^#]",
-    "grid": r"^[ \t]*+[SGOIHW][SGOIHW ,;\t]*+$|\A\s*+(?-i:[A-Z]++)$",
-}
+FORMATS = "matrix", "table", "grid", "keyword", "cassandra", "npz"
+_TWO_INTEGERS = r"[^\w\n#]*+\d++[^\w\n#.]++\d++[^\w\n#]*+(#|$)"
+# What gives a format away near the top of a file, the surest signs first.
+SIGNS = [
+    ("matrix", rf"\A\s*+{_TWO_INTEGERS}"),
+    ("npz", r"\APK\x03\x04"),
+    ("table", r"^(?![ \t]*#)(?=.*next.?state)(?=.*prob).*\n(?!\s*\d+\s+\d+\s*$)"),
+    ("keyword", r'^[ \t"]*num(states|actions)\b'),
+    ("cassandra", r"^[^#\n]*?\bstates[ \t]*:(?s:.*?)\bT[ \t]*:|^[ \t]*values[ \t]*:[ \t]*(reward|cost)"),
+    ("matrix", rf"^{_TWO_INTEGERS}"),
+    ("cassandra", r"^[ \t]*states[ \t]*:"),
+    ("table", r"^(?![ \t]*#)((?=.*(state|from))(?=.*(action|prob|reward))|[^\w\n]*+s\W+a\W)"),
+    ("grid", r'^[ \t"]*+[SGOIHW][SGOIHW ,;"\t]*+$|\A\s*+(?-i:[A-Z]++)$'),
+]
 WRITTEN = "matrix", "table", "keyword", "npz"
 SUFFIXES = {"csv": "table", "tsv": "table", "npz": "npz", "txt": "matrix"}
 
@@ -53,14 +58,14 @@ def read_source(source: Source, reading: Reading) -> Model:
         "stop",
     ):
         raise UsageError("rows must be 'as-written' or 'rescale', and zero_rows 'unavailable' or 'stop'")
-    model: Model = _module(format_of(source, reading), tuple(FORMATS)).read(source, reading)
+    model: Model = _module(format_of(source, reading), FORMATS).read(source, reading)
     if reading.minimize and not model.minimize:
         model = replace(model, minimize=True)
     return model.as_fractions() if reading.exact else model
 
 
 def format_of(source: Source, reading: Reading) -> str:
-    found = (name for name, sign in FORMATS.items() if re.search(sign, source.head, re.IGNORECASE | re.MULTILINE))
+    found = (name for name, sign in SIGNS if re.search(sign, source.head, re.IGNORECASE | re.MULTILINE))
     return reading.input_format or next(found, "matrix")
 
 

@@ -138,5 +138,5 @@ def _order(listed: list[str], model: Model) -> Array:
 def _like_actions(words: Array, model: Model) -> bool:
     distinct, most = set(words.ravel().tolist()), len(model.actions)
     numbers = [word for word in distinct if re.match(r"[-+−]?\.?\d", word)]
-    known = all(re.fullmatch(r"-?\d{1,9}(\.0*(e\+00)?)?", word) and -1 <= float(word) <= most for word in numbers)
+    known = all(re.fullmatch(r"-?\d{1,9}([.,]0*(e\+00)?)?", word) and -1 <= number(word) <= most for word in numbers)
     return known or distinct <= {*model.actions, "-"}

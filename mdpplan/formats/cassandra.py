@@ -80,7 +80,9 @@ def _statements(source: Source) -> Iterator[Statement]:
 
 
 def _extend(statement: Statement, words: list[str], line: int) -> None:
-    words = [stripped for word in words if (stripped := word.strip(",;"))]
+    # A comma beside a decimal point parts two numbers; without one it may be a decimal mark.
+    pieces = (piece for word in words for piece in (word.replace(",", ";") if "." in word else word).split(";"))
+    words = [stripped for piece in pieces if (stripped := piece.strip(","))]
     statement.fields[-1].extend(words)
     statement.lines.extend([line] * len(words))
 

@@ -3,6 +3,7 @@
 from mdpplan.names import is_integer
 
 ACTIVE = tuple("=+-@#'\t\r")  # how a formula starts, or a comment; and the apostrophe that disarms them
+INVISIBLE = " \0\u200b\u2060\ufeff"
 
 
 def cell(name: str, delimiter: str = ",") -> str:
@@ -14,5 +15,5 @@ def cell(name: str, delimiter: str = ",") -> str:
 
 
 def name_in(text: str) -> str:
-    name = text.strip()
+    name = text.strip().strip(INVISIBLE)
     return name[1:] if name[:1] == "'" and name.startswith(ACTIVE, 1) else name

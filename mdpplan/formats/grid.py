@@ -52,7 +52,7 @@ def _letters(text: str) -> str:
 def _is_title(text: str, row: str, width: int) -> bool:
     """Prose, and not a row with a mistake in it."""
     mostly_other = 4 * sum(letter not in LETTERS for letter in row) > len(row)
-    return mostly_other and width > 0 and (len(row) != width or not (text.isupper() or text.islower()))
+    return mostly_other and width > 0 and (len(row) != width or bool(re.search(r"\d|[a-z] |[A-Z][a-z]", text)))
 
 
 def _column(text: str, cell: int) -> int:

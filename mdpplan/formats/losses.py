@@ -5,7 +5,7 @@ import numpy as np
 from mdpplan.errors import MdpError
 from mdpplan.model import Model
 from mdpplan.outcomes import Listing, listing_of
-from mdpplan.rounding import HARMLESS_DRIFT, NOISE
+from mdpplan.rounding import NOISE
 from mdpplan.storage import Array
 from mdpplan.storage.segments import lengths_of, reduce_each
 
@@ -26,13 +26,18 @@ def dropped(model: Model, format: str, *, holds: tuple[str, ...]) -> list[str]:
         "rewards by outcome": " (their expected values are kept)",
     }
     lost = [what + details.get(what, "") for what, has in present.items() if has and what not in holds]
-    return [f"the {format} format has no place for {what}" for what in lost]
+    notes = [f"the {format} format has no place for {what}" for what in lost]
+    if model.sums.drift > NOISE and not _as_written(model):
+        notes.append("rounded rows are written as they are used: rescaled to sum to 1")
+    elif model.sums.drift > NOISE and model.rule == "as-written":
+        notes.append(f"the {format} format has no place for --rows as-written: give it again when reading")
+    return notes
 
 
 def outcomes_to_write(model: Model) -> Listing:
     """The outcomes, with rewards that give each row its own expected reward when they are read back."""
     listing = listing_of(model)
-    if model.rule == "rescale":
+    if model.sums.drift > NOISE and not _as_written(model):
         return listing._replace(probabilities=listing.probabilities / _totals_by_outcome(model, listing))
     if model.outcomes is None and _as_written(model):
         return listing._replace(rewards=listing.rewards / _totals_by_outcome(model, listing))
@@ -55,7 +60,7 @@ def with_final_state(listing: Listing, states: int, ending: Array) -> tuple[List
 
 
 def _as_written(model: Model) -> bool:
-    return model.rule != "rescale" and NOISE < model.sums.drift <= HARMLESS_DRIFT + NOISE
+    return model.sums.drift > NOISE and model.sums.steps_as_written(model.rule, 0) > 0
 
 
 def _totals_by_outcome(model: Model, listing: Listing) -> Array:

@@ -164,13 +164,13 @@ def _check_blocks(source: Source, header: Header, lines: Array) -> None:
     usual = min(gaps, default=0)
     breaks = {row for row, gap in enumerate(gaps, 1) if gap > usual}
     per_action = set(range(states, states * actions + 1, states))
-    if breaks <= per_action:
+    if states == 1 or (breaks == per_action and actions > 1):
         return
     expected = f"expected {counted(actions, 'block')} of {states} rows (one per action), then the rewards"
     per_state = 1 < actions != states and breaks.issuperset(range(actions, states * actions, actions))
     if per_state and not (actions % states == 0 and breaks >= per_action):
         source.fail(lines[0], f"found {states} blocks of {actions} rows (one per state?), {expected}")
-    if not breaks >= per_action and breaks == {row - states + 1 for row in per_action}:
+    if breaks == {row - states + 1 for row in per_action}:
         source.fail(lines[0], f"found a single row first (the rewards?), {expected}")
     if len(breaks - per_action) > 1 and not breaks & per_action and len(set(np.diff([0, *sorted(breaks)]))) == 1:
         source.fail(lines[0], f"found blocks of {min(breaks)} rows, {expected}")

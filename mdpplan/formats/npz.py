@@ -16,6 +16,7 @@ from mdpplan.formats.source import Source
 from mdpplan.model import END, NO_ACTION, Grid, Model, Outcomes
 from mdpplan.names import Names
 from mdpplan.outcomes import from_outcomes
+from mdpplan.rounding import NOISE
 from mdpplan.storage import Array, Dense, Rows, Sparse
 
 VERSION = 1
@@ -57,6 +58,8 @@ def read(source: Source, reading: Reading) -> Model:
         _require(about["rule"] in ("auto", "as-written", "rescale"), "rule")
         extras = {"discount": discount, "start": start, "minimize": bool(about["minimize"])}
         extras |= {"rule": about["rule"] if reading.rows == "auto" else reading.rows, "grid": _grid(archive, states)}
+        # The digits that explained rounded rows are gone, so the file says how much drift was accepted.
+        extras["explained"] = lambda rows: np.full(len(rows), float(about.get("drift", 0)) + 2 * NOISE)
         if "outcome_rewards" in archive:
             indptr, indices, data = _csr(archive, rows, END, len(states))
             outcomes = Outcomes(indptr, indices, data, _array(archive, "outcome_rewards", len(data)))
@@ -83,6 +86,7 @@ def write(model: Model, stream: BinaryIO) -> list[str]:
         "minimize": model.minimize,
         "start": model.start,
         "rule": model.rule,
+        "drift": model.sums.drift,
     }
     arrays: dict[str, Any] = {"starts": model.starts, "row_actions": model.row_actions}
     if model.outcomes is not None:

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -89,6 +90,8 @@ class Source:
             rest = text.readline(limits.LINE_LENGTH.most + 1)
             limits.LINE_LENGTH.check(len(rest))
             block += rest
+            if "`" in block:  # the fence round text that was copied from a chat or a Markdown page
+                block = re.sub(r"(?m)^```\w*$", "", block)
             yield block if block.endswith("\n") else block + "\n"
 
     def fault(self, line: int, cause: str) -> None:

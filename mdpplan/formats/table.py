@@ -13,7 +13,7 @@ from mdpplan.formats.losses import dropped, outcomes_to_write
 from mdpplan.formats.numbers import number, spelled
 from mdpplan.formats.source import NOT_TEXT, Source
 from mdpplan.formats.table_arrow import read_quickly
-from mdpplan.formats.table_cells import Cells, find_header, read_carefully
+from mdpplan.formats.table_cells import COLUMNS, Cells, find_header, read_carefully
 from mdpplan.model import END, NO_ACTION, Model
 from mdpplan.names import Names, abridged, is_integer
 from mdpplan.outcomes import Listing, from_listing
@@ -41,7 +41,7 @@ def _model(source: Source, reading: Reading, cells: Cells, costs: bool) -> Model
         for position, cause in faults:
             if cells.lines is None:
                 raise _NeedsLines
-            source.fault(cells.lines[position], cause)
+            source.fault(cells.lines[position], cause + _case_hint(listing, position, states, actions, cause))
         source.refuse(())
 
     def half_units() -> Array:
@@ -120,6 +120,14 @@ def _misnamed(listing: Listing, states: Names, actions: Names, terminal: Array) 
                     break
 
 
+def _case_hint(listing: Listing, row: int, states: Names, actions: Names, cause: str) -> str:
+    """Outcomes typed in two letter cases fall into two rows, neither of which sums to 1."""
+    for names, place in (states, listing.states[row]), (actions, listing.actions[row]):
+        if "sum to" in cause and names.named and len(alike := names.alike(names[place])) > 1:
+            return f"; {' and '.join(repr(names[each]) for each in alike)} differ only by letter case"
+    return ""
+
+
 def _settings(source: Source, cells: Cells, states: Names, reading: Reading) -> dict[str, Any]:
     found: dict[str, Any] = {}
     shifted = reading.one_based and not states.named and "0" in map(str, cells.state_words)
@@ -133,7 +141,8 @@ def _settings(source: Source, cells: Cells, states: Names, reading: Reading) -> 
             elif key == "start" and words:
                 found[key] = as_typed.find(name_in(words[0]))
         except MdpError as error:
-            source.fail(line, f"{key}: {error}")
+            if key == "discount" or " " not in words[0]:  # "# start: anywhere you like" is only a comment
+                source.fail(line, f"{key}: {error}")
     return found
 
 
@@ -148,9 +157,11 @@ def write(model: Model, stream: BinaryIO, delimiter: str = ",") -> list[str]:
     used = model.row_actions[model.row_actions != NO_ACTION]
     if not model.actions.numeric and list(dict.fromkeys(used.tolist())) != list(range(len(model.actions))):
         lines.append(delimiter.join(["# actions:", *actions[:-1]]))
-    lines.append(
-        delimiter.join(["state", "action", "next_state", "probability", "cost" if model.minimize else "reward"])
-    )
+    notes += [
+        f"a line break in a name leaves no place for `{line.partition(':')[0]}`" for line in lines if "\n" in line
+    ]
+    lines = [line for line in lines if "\n" not in line]
+    lines.append(delimiter.join([*list(COLUMNS)[:4], "cost" if model.minimize else "reward"]))
     stream.write(("\n".join(lines) + "\n").encode())
     listing = outcomes_to_write(model)
     for begin in range(0, len(listing.states), CHUNK):

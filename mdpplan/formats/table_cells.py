@@ -132,7 +132,8 @@ def _columns(
     """The line of each row of data, and the five columns. Comments and empty rows are set aside."""
     if set(map(len, rows)) == {header.width} and last - first + 1 == len(rows):
         columns = list(zip(*rows))
-        if all(map(str.strip, columns[header.places[3]])) and "#" not in "".join(columns[0] + columns[-1]):
+        filled = all(word.strip("-: \t\xa0") for word in set(columns[header.places[3]]))
+        if filled and "#" not in "".join(columns[0] + columns[-1]):
             return np.arange(first, last + 1, dtype=np.uint32), [columns[place] for place in header.places]
     kept, lines, following = [], [], first
     for row in rows:
@@ -140,7 +141,7 @@ def _columns(
         line, following = following, following + 1 + text.count("\n")
         if text.lstrip().startswith("#"):
             _note_setting(source, settings, line, row)
-        elif text.strip():
+        elif text.replace("-", "").replace(":", "").strip():  # not empty, nor the rule of a Markdown table
             row = _without_comment(row, header) if "#" in text else row
             if len(row) <= max(header.places) - (header.places[2] == max(header.places)):
                 source.fault(line, f"found {len(row)} of the header's {header.width} cells")

@@ -11,9 +11,11 @@ from mdpplan.formats.answers import Written
 from mdpplan.formats.given import action_from, counting_from
 from mdpplan.formats.numbers import number
 from mdpplan.grading.key import UNKNOWN, Attempt
-from mdpplan.model import Model
+from mdpplan.model import NO_ACTION, Model
 from mdpplan.names import Names
 from mdpplan.storage import Array
+
+MISSING = "inf"  # stands in for a column that is not there, and is wrong as a value and as an action
 
 
 def attempts(written: Written, model: Model, horizon: int | None, tolerance: float) -> Iterator[Attempt]:
@@ -50,6 +52,8 @@ def _layouts(
                 found.append((matrix[:, 1:], (*turned, "a first column for 0 steps to go")))
             elif horizon and matrix.shape[1] == 1:
                 found.append((matrix, (*turned, f"only the column for {horizon} steps to go")))
+            elif horizon and matrix.shape[1] == horizon - 1:
+                found.append((np.c_[matrix, np.full(states, MISSING)], turned))
     if not found:
         raise MdpError(f"{what}: found {len(words)} × {words.shape[1]} entries, expected {states} × {horizon or 1}")
     return found
@@ -66,9 +70,9 @@ def _value(word: str) -> float:
 
 def _action(word: str, actions: Names) -> int:
     try:
-        return action_from(word.removesuffix("e+00"), actions)
-    except MdpError:
-        return UNKNOWN
+        return action_from(word.removesuffix("e+00").replace(",0", ".0"), actions)
+    except MdpError:  # counting from 1, programs write 0 for no action
+        return NO_ACTION if actions.first == 1 and not word.strip("0.,e+") else UNKNOWN
 
 
 def _rounding(words: Array) -> Array:

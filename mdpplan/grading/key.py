@@ -24,8 +24,12 @@ class Attempt(NamedTuple):
     policy: Array | None
     conventions: tuple[str, ...] = ()
 
-    def reversed(self) -> "Attempt":
-        return Attempt(*(None if part is None else part[:, ::-1] for part in self[:3]), self.conventions)
+    def showing(self, columns: slice) -> "Attempt":
+        """Only these columns, of each part that has several."""
+        values, allowance, policy = (
+            part if part is None or part.shape[1] == 1 else part[:, columns] for part in self[:3]
+        )
+        return Attempt(values, allowance, policy, self.conventions)
 
 
 class Key:
@@ -50,7 +54,7 @@ class Key:
         return self.solution.choices.tied.reshape(len(self.model.rewards), -1)[:, self.columns]
 
     def wrong_values(self, attempt: Attempt) -> Array:
-        if attempt.values is None:
+        if attempt.values is None or attempt.allowance is None:
             return np.zeros((0, 0), bool)
         right = self.values[:, -attempt.values.shape[1] :]
         return ~(abs(attempt.values - right) <= attempt.allowance + self.solution.error_bound)
@@ -62,7 +66,7 @@ class Key:
         model, tied = self.model, self.tied[:, -attempt.policy.shape[1] :]
         taken = model.row_actions[:, None] == attempt.policy[owners_of(model.starts)]
         terminal = (model.row_actions[model.starts[:-1]] == NO_ACTION)[:, None]
-        indifferent = reduce_each(np.logical_and, tied, model.starts) & ((attempt.policy < 0) | terminal)
+        indifferent = reduce_each(np.logical_and, tied, model.starts) & ((attempt.policy == NO_ACTION) | terminal)
         return ~(reduce_each(np.logical_or, taken & tied, model.starts) | indifferent)
 
     def mistakes(self, attempt: Attempt) -> int:

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from mdpplan.errors import MdpError
-from mdpplan.grading.key import Attempt, Key
+from mdpplan.grading.key import UNKNOWN, Attempt, Key
 from mdpplan.solvers.problem import settle, signed
 from mdpplan.solvers.steps import Start
 from mdpplan.solvers.value_iteration import value_iteration
@@ -29,10 +29,12 @@ class Slips:
     def _fitting(self, attempts: list[Attempt]) -> Iterator[tuple[str, Attempt]]:
         key = self.key
         for attempt in attempts if key.horizon else ():
-            if not key.mistakes(attempt.reversed()):
+            if not key.mistakes(attempt.showing(slice(None, None, -1))):
                 yield "columns reversed: the first is for the most steps to go", attempt
-            if self._one_step_short(attempt):
+            if self._fits_shorter(attempt, slice(1, None)):
                 yield "horizon off by one: the columns start at 0 steps to go", attempt
+            if _lacks_last_column(attempt) and self._fits_shorter(attempt, slice(-1)):
+                yield "horizon off by one: the last column is missing", attempt
         for name, other in self._other_keys:
             with suppress(MdpError):
                 yield from ((name, attempt) for attempt in attempts if not other.mistakes(attempt))
@@ -67,14 +69,12 @@ class Slips:
         keys.append(("rewards and costs mixed up", Key(replace(model, minimize=not model.minimize), discount, horizon)))
         return keys
 
-    def _one_step_short(self, attempt: Attempt) -> bool:
-        """Whether the submission is right once its first column is taken for 0 steps to go."""
+    def _fits_shorter(self, attempt: Attempt, columns: slice) -> bool:
+        """Whether these columns of the submission are right for a horizon that is shorter by one."""
         assert self.key.horizon
         if self.key.horizon == 1:
             return attempt.values is not None and not attempt.values.any()
-        shorter = Key(self.key.model, self.key.discount, self.key.horizon - 1)
-        rest = (part if part is None or part.shape[1] == 1 else part[:, 1:] for part in attempt[:3])
-        return not shorter.mistakes(Attempt(*rest))  # type: ignore[call-arg, arg-type]
+        return not Key(self.key.model, self.key.discount, self.key.horizon - 1).mistakes(attempt.showing(columns))
 
     def _sweeps_that_give(self, attempt: Attempt) -> int:
         if attempt.values is None or not self.key.wrong_values(attempt).any():
@@ -100,7 +100,13 @@ class Slips:
         return discounts[np.argsort(-counts)[:3]].tolist()
 
 
+def _lacks_last_column(attempt: Attempt) -> bool:
+    if attempt.values is not None:
+        return bool(np.isnan(attempt.values[:, -1]).all())
+    return attempt.policy is not None and bool((attempt.policy[:, -1] == UNKNOWN).all())
+
+
 def _agree(attempt: Attempt, values: Array | None) -> bool:
-    if attempt.values is None or values is None:
+    if attempt.values is None or attempt.allowance is None or values is None:
         return False
     return bool((abs(attempt.values - values) <= attempt.allowance).all())

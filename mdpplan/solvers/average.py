@@ -25,18 +25,20 @@ from mdpplan.storage.segments import first_true, owners_of, runs_of
 def average_reward(model: Model, settings: Settings) -> AverageSolution:
     """The best gain; among the policies that earn it, the best bias; among those, the first actions."""
     problem, start = settle(model, 1.0), settings.start(model)
-    policy, tried = start.first_policy(problem), set()
+    policy, tried, best = start.first_policy(problem), set(), None
     for number in count(1):
         run = LongRun(problem.restricted(policy))
         gain, bias = run.gain_and_bias(run.chain.rewards)
         if settings.watch:
             settings.watch(number, problem, Step(gain, Backup(gain, policy), policy, None))
         tried.add(policy.tobytes())
-        improved, first = _improve(problem, policy, run, gain, bias)
-        if (settled := improved.tobytes() in tried) or number == settings.max_iterations:
+        improved, passed = _improve(problem, policy, run, gain, bias)
+        if passed >= 2:  # the gain is optimal, whatever rounding makes of the search for a better bias
+            best = improved if passed == 3 else policy, gain, bias
+        if (settled := passed == 3 or improved.tobytes() in tried) or number == settings.max_iterations:
             break
         policy = improved
-    policy = first if first is not None else policy
+    policy, gain, bias = best or (policy, gain, bias)
     above = _most_gain(problem, bias)
     chain = problem.restricted(policy)
     below = -_most_gain(chain._replace(rewards=-chain.rewards), -bias)
@@ -90,8 +92,8 @@ class LongRun:
         return members[runs_of(self.classes[members])[:-1]]
 
 
-def _improve(problem: Problem, policy: Array, run: LongRun, gain: Array, bias: Array) -> tuple[Array, Array | None]:
-    """A better policy, by the first of three tests that finds one. If none does, also the first rows that tie."""
+def _improve(problem: Problem, policy: Array, run: LongRun, gain: Array, bias: Array) -> tuple[Array, int]:
+    """A better policy, and how many of three tests the old one passed. If all, the first rows that tie."""
     free = problem.paying(np.zeros(len(problem.rewards)))
 
     def tests() -> Iterator[tuple[Array, float]]:
@@ -101,15 +103,15 @@ def _improve(problem: Problem, policy: Array, run: LongRun, gain: Array, bias: A
         yield action_values(free, next_term), magnitude(next_term) + magnitude(bias)
 
     tied = np.ones(len(problem.rewards), bool)
-    for scores, size in tests():
+    for passed, (scores, size) in enumerate(tests()):
         scores = np.where(tied, scores, -np.inf)
         gaps = problem.per_row(np.maximum.reduceat(scores, problem.starts[:-1])) - scores
         tied = gaps <= 4 * problem.tie * size * math.sqrt(min(magnitude(run.steps), 1e6))
         if not tied[policy].all():
-            return np.where(tied[policy], policy, first_true(gaps == 0, problem.starts)).astype(policy.dtype), None
+            return np.where(tied[policy], policy, first_true(gaps == 0, problem.starts)).astype(policy.dtype), passed
         if np.count_nonzero(tied) == problem.states:
             break
-    return policy, first_true(tied, problem.starts)
+    return first_true(tied, problem.starts), 3
 
 
 def _most_gain(problem: Problem, bias: Array) -> Array:

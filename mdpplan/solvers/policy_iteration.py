@@ -26,10 +26,9 @@ def policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
     negligible = 0 if start.textbook or problem.exact else start.tolerance * (1 - problem.discount) / 4
     evaluate, tried = Evaluator(), set()
     while True:
-        chain = problem.restricted(policy)
-        values = evaluate(chain, values, negligible / 2)
+        values = evaluate(problem.restricted(policy), values, negligible / 2)
         backup = bellman_backup(problem, values)
-        improved = improve(chain, policy, values, backup)
+        improved = improve(problem, policy, values, backup)
         # Meeting any earlier policy again, not only the last, can only be rounding's doing.
         tried.add(_fingerprint(policy))
         settled = _fingerprint(improved) in tried or (backup.values - values).max() <= negligible
@@ -49,11 +48,15 @@ def last_step(problem: Problem, values: Array, policy: Array | None) -> Step:
     return last
 
 
-def improve(chain: Problem, policy: Array, values: Array, backup: Backup) -> Array:
+def improve(problem: Problem, policy: Array, values: Array, backup: Backup) -> Array:
     """Take the backup's action wherever it beats the policy's by more than rounding."""
-    gain = backup.values - action_values(chain, values)
-    rounding = 0 if chain.exact else 2 * chain.tie * np.maximum(term_sizes(chain, values), abs(backup.values))
-    return np.where(gain > rounding, backup.policy, policy)
+    states = np.flatnonzero(backup.policy != policy)
+    own, rival = problem.restricted(policy[states]), problem.restricted(backup.policy[states])
+    rounding = 0 if problem.exact else 2 * problem.tie * np.maximum(term_sizes(own, values), term_sizes(rival, values))
+    better = states[backup.values[states] - action_values(own, values) > rounding]
+    improved = policy.copy()
+    improved[better] = backup.policy[better]
+    return improved
 
 
 def _fingerprint(policy: Array) -> int:

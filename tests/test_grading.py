@@ -1,0 +1,151 @@
+"""Submissions come from a plain student program, with each of the usual slips made on purpose."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+RNG = np.random.default_rng(5)
+P, R = RNG.multinomial(10, [0.2] * 5, (3, 5)) / 10, RNG.integers(-9, 9, (5, 3)) + 0.25
+
+
+def student(steps, discount=1.0, rewards=R):
+    values, policy = [np.zeros(5)], [np.zeros(5, int)]
+    for _ in range(steps):
+        q_values = rewards + discount * (P @ values[-1]).T
+        values, policy = [*values, q_values.max(axis=1)], [*policy, q_values.argmax(axis=1)]
+    return np.transpose(values), np.transpose(policy)
+
+
+def text(matrix, digits=4, separator=" "):
+    rows = np.reshape(matrix, (len(matrix), -1))
+    return "".join(separator.join(f"{each:.{digits}f}" for each in row) + "\n" for row in rows)
+
+
+def both(values, policy, digits=4):
+    return f"Optimal values:\n{text(values, digits)}\nOptimal policy:\n{text(policy, 0)}"
+
+
+def last(steps, discount, rewards=R):
+    return [part[:, -1] for part in student(steps, discount, rewards)]
+
+
+V, PI = (part[:, 1:] for part in student(4))
+V0, PI0 = student(5)
+VALUES, POLICY = last(500, 0.9)
+
+
+@pytest.fixture
+def mark(run):
+    Path("model.txt").write_text("5 3\n" + "".join(map(text, P)) + text(R))
+
+    def mark(answer, options, model="model.txt"):
+        Path("answer.txt").write_text(answer)
+        ran = run(f"grade {model} answer.txt {options} --format json")
+        (found,) = json.loads(ran.out)["marks"]
+        assert ran.status == (0 if found["verdict"] == "right" else 3)
+        return found
+
+    return mark
+
+
+@pytest.mark.parametrize(
+    ("answer", "options", "conventions"),
+    [
+        (both(V, PI), "-H 4", []),
+        (both(V, PI, 1), "-H 4", []),
+        (text(V) + "\n" + text(PI, 0), "-H 4", []),
+        (text(V, 5, ","), "-H 4", []),
+        (text(PI + 1, 1), "-H 4", ["actions count from 1"]),
+        (both(V.T, PI.T), "-H 4", ["a column per state"]),
+        (both(V0[:, :5].T, PI0[:, :5].T), "-H 4", ["a column per state", "a first column for 0 steps to go"]),
+        (f"V = \n{V}\npolicy:\n{PI}", "-H 4", []),
+        (both(VALUES, POLICY), "", []),
+        (f"V: {VALUES}\npi = {POLICY.tolist()}\n12 iterations", "", ["a column per state"]),
+        ("".join(f"{value:.6f} {action}\n" for value, action in zip(VALUES, POLICY)), "", []),
+        ("".join(f"{state + 1}\t{POLICY[state]}\t{VALUES[state]:.3e}\n" for state in range(5)), "", []),
+        ("".join(f"State {state}: value {VALUES[state]:.4f}, action {POLICY[state]}\n" for state in range(5)), "", []),
+        ("".join(f"V({state}) = {VALUES[state]}\n" for state in range(5)), "", []),
+        ("Policy iteration\n" + both(VALUES, POLICY) + "Iterations:\n3\n", "", []),
+        ("policy;value\n" + text(np.c_[POLICY, VALUES], 3, ";").replace(".", ","), "", []),
+        (json.dumps({"values": VALUES.tolist(), "policy": (POLICY + 1).tolist()}), "", ["actions count from 1"]),
+    ],
+)
+def test_right_answers_in_any_convention(mark, answer, options, conventions):
+    found = mark(answer, options)
+    assert (found["verdict"], found["conventions"]) == ("right", conventions)
+
+
+@pytest.mark.parametrize(
+    ("answer", "options", "slip"),
+    [
+        (both(V0[:, 2:], PI0[:, 2:]), "-H 4", "horizon off by one"),
+        (both(V0[:, :4], PI0[:, :4]), "-H 4", "horizon off by one"),
+        (both(V[:, :3], PI[:, :3]), "-H 4", "horizon off by one"),
+        (both(V0[:, 1:], PI0[:, 1:]), "-H 4", "horizon off by one"),
+        (both(V[:, ::-1], PI[:, ::-1]), "-H 4", "columns reversed"),
+        (text(student(4, 0.9)[0][:, 1:]), "-H 4", "another discount: 0.9"),
+        (text(student(4, 1, R.reshape(3, 5).T)[0][:, 1:]), "-H 4", "rewards transposed"),
+        (both(*last(30, 0.9)), "", "stopped early: this is value iteration after 30 sweeps"),
+        (both(*last(500, 0.87)), "", "another discount: 0.87"),
+        (text(VALUES + np.array([0, 0, 3e-4, 0, 0])), "", ""),
+        (text(VALUES * np.nan), "", ""),
+    ],
+)
+def test_slips_are_named(mark, answer, options, slip):
+    found = mark(answer, options)
+    assert found["verdict"] == "wrong"
+    assert found["slip"].startswith(slip)
+    assert bool(found["slip"]) == bool(slip)
+
+
+def test_a_wrong_action_is_located_and_priced(mark):
+    found = mark("Save\nAdvertise\nSave\nAdvertise\n", "", "company.csv")
+    assert found["first_wrong"] == "state PU: action Save, expected Advertise"
+    assert found["policy_loss"] == pytest.approx(54.20159875 - 10)
+
+
+@pytest.mark.parametrize(("first", "verdict"), [("0", "right"), ("1", "right"), ("-", "right"), ("-1", "right")])
+def test_any_action_is_right_where_all_tie(mark, first, verdict):
+    assert mark("".join(f"{first} {action}\n" for action in (0, 1, 1, 1)), "-H 2", "company.csv")["verdict"] == verdict
+
+
+def test_tied_actions_that_circle_for_ever_are_wrong(mark):
+    Path("loop.csv").write_text("state,action,next_state,probability,reward\na,wait,a,1,0\na,go,,1,3\n")
+    assert [mark(action, "-g 1", "loop.csv")["policy_loss"] for action in ("go", "wait")] == [None, 3]
+
+
+@pytest.mark.parametrize(
+    ("model", "answer", "convention"),
+    [
+        ("1 1\n0.9999\n1", "10.00000", "rounded rows rescaled"),
+        ("1 2\n1\n0\n-1 0", "V\n0.000", "zero rows pay and stop"),
+    ],
+)
+def test_the_other_reading_of_rows_is_a_convention(mark, model, answer, convention):
+    Path("other.txt").write_text(model)
+    assert mark(answer, "", "other.txt")["conventions"] == [convention]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "",
+        "Segmentation fault",
+        "1 2\n3\n",
+        text(VALUES[:4]),
+        "{",
+        text(VALUES) * 3,
+        f"V\n{text(VALUES)}Policy\nup\ndown",
+    ],
+)
+def test_what_cannot_be_read_is_never_right(mark, answer):
+    assert mark(answer, "")["verdict"] == "unreadable"
+
+
+@pytest.mark.parametrize("model", ["vacuum.csv", "lake.txt", "three-states.txt"])
+def test_our_own_pair_of_files_is_one_right_submission(run, model):
+    run(f"finite {model} -H 3 --output-dir out")
+    ran = run(f"grade {model} {' '.join(map(str, Path('out').iterdir()))} -H 3 --format csv --no-header")
+    assert (ran.status, ran.out.split(",")[2:4], ran.out.count("\n")) == (0, ["right", "values and policy"], 1)

@@ -1,0 +1,118 @@
+"""Models too large for the direct solver, on every route, against SciPy's own linear algebra."""
+
+import math
+import multiprocessing
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from benchmarks.families import FAMILIES, renumbered
+from scipy.sparse import csr_array, eye_array
+from scipy.sparse.linalg import spsolve
+
+import mdpplan
+from mdpplan.solvers import bellman
+from mdpplan.solvers.preconditioners import LU_WORK, widest_cut
+from mdpplan.solvers.problem import settle
+from mdpplan.storage import Sparse, compiled
+from mdpplan.worlds import families
+
+
+def small(name):
+    rng = np.random.default_rng(1)
+    return renumbered(*FAMILIES[name](0.15 if name in ("full", "warehouse") else 0.012, rng), rng)
+
+
+def exact_values(transitions, rewards, discount, policy):
+    rows = np.arange(len(policy)) * rewards.shape[1] + policy
+    return spsolve((eye_array(len(policy)) - discount * csr_array(transitions[rows])).tocsc(), rewards.ravel()[rows])
+
+
+@pytest.mark.parametrize("method", [mdpplan.solve, mdpplan.policy_iteration, mdpplan.modified_policy_iteration])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_families(both_paths, name, method):
+    transitions, rewards, discount = small(name)
+    solution = method(mdpplan.Model.from_rows(transitions, rewards), discount, 1e-6)
+    values = exact_values(transitions, rewards, discount, solution.policy)
+    gain = ((rewards + discount * (transitions @ values).reshape(rewards.shape)).max(axis=1) - values).max()
+    assert solution.converged
+    assert solution.error_bound <= 1e-6
+    assert gain <= solution.policy_loss_bound + 1e-9
+    assert abs(solution.values - values).max() <= solution.error_bound + max(gain, 1e-12) / (1 - discount)
+
+
+@pytest.mark.parametrize(
+    ("name", "route"), [("scattered", "modified"), ("routing", "inexact solves"), ("field", "shortest paths")]
+)
+def test_solve_says_which_route_it_took(name, route):
+    transitions, rewards, discount = small(name)
+    assert route in mdpplan.solve(mdpplan.Model.from_rows(transitions, rewards), discount).route
+
+
+@pytest.mark.parametrize("name", ["full", "warehouse", "labyrinth", "scattered"])
+def test_compiled_primitives_agree_with_numpy(name, monkeypatch):
+    pytest.importorskip("numba")
+    monkeypatch.setattr(compiled, "WORK_PER_THREAD", 100)
+    transitions, rewards, discount = small(name)
+    values = np.random.default_rng(0).integers(-2, 2, len(rewards)) / 10
+    results = []
+    for compiled.threshold in math.inf, 0:
+        problem = settle(mdpplan.Model.from_rows(transitions, rewards.round(1)), discount)
+        backups = [
+            bellman.bellman_backup(problem, each, slack) for each in (values, 0 * values) for slack in (0, 0.0123)
+        ]
+        chain = problem.restricted(backups[0].policy)
+        parts = [part for backup in backups for part in backup[:3]]
+        results.append([*parts, *problem.sums, bellman.action_values(chain, values), chain.transitions.dense()])
+    for plain, fast in zip(*results):
+        np.testing.assert_allclose(plain, fast, rtol=0, atol=1e-11)
+
+
+def test_a_factorisation_is_foreseen_to_fill_in_on_a_random_graph_only():
+    def work(name):
+        transitions, rewards, _ = FAMILIES[name](0.3, np.random.default_rng(0))
+        return widest_cut(Sparse.of_scipy(transitions[np.arange(len(rewards)) * rewards.shape[1]])) ** 3
+
+    assert work("routing") < LU_WORK < work("scattered")
+
+
+def test_a_long_fair_walk_at_discount_1(both_paths):
+    """The gambler's ruin lasts k (n − k) rounds."""
+    size = 3000
+    inner = np.arange(1, size)
+    rows, columns = np.r_[0, size, inner, inner], np.r_[0, size, inner - 1, inner + 1]
+    transitions = csr_array((np.r_[1, 1, np.full(2 * size - 2, 0.5)], (rows, columns)))
+    wealth = np.arange(size + 1)
+    solution = mdpplan.solve(mdpplan.Model.from_rows(transitions, (wealth % size > 0)[:, None]), 1)
+    assert solution.converged
+    assert abs(solution.values - wealth * (size - wealth)).max() <= solution.error_bound
+
+
+@pytest.mark.parametrize("name", ["scattered", "routing", "machine", "field"])
+def test_average_reward_meets_its_optimality_equations(both_paths, name):
+    transitions, rewards, _ = small(name)
+    gain, bias, *_ = solution = mdpplan.average_reward(mdpplan.Model.from_rows(transitions, rewards))
+    ahead, worth = ((transitions @ each).reshape(rewards.shape) for each in (gain, bias))
+    best = np.where(ahead >= gain[:, None] - 1e-9, rewards + worth, -np.inf).max(axis=1)
+    assert solution.converged
+    np.testing.assert_allclose([ahead.max(axis=1), best], [gain, gain + bias], atol=1e-6)
+
+
+def test_exact_values_of_many_states_satisfy_bellmans_equation_exactly():
+    rng = np.random.default_rng(0)
+    counts, rewards = rng.multinomial(100, np.full(60, 1 / 60), (2, 60)), rng.integers(0, 99, (60, 2))
+    values = mdpplan.solve(mdpplan.Model.from_arrays(counts / 100, rewards).as_fractions(), 0.95).values
+    q_values = rewards.T.astype(object) + counts.astype(object) @ values * Fraction(95, 10_000)
+    assert q_values.max(axis=0).tolist() == values.tolist()
+
+
+def _solve_one(_=None):
+    return mdpplan.solve(families.random(30_000), 0.9).values.sum()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_a_program_may_fork_after_solving(both_paths):
+    here = _solve_one()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.map_async(_solve_one, [0]).get(60) == [pytest.approx(here)]

@@ -1,0 +1,292 @@
+"""Files as people save them give the clean file's model; bad ones give a line and a cause."""
+
+import gzip
+import io
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import mdpplan
+from mdpplan.formats import scan, source, table_arrow
+
+MATRIX = "3 2\n\n0.25 0.75 0\n0 0.5 0.5\n1 0 0\n\n1 0 0\n0 1 0\n0 0 1\n\n-1.5 2\n0 -3\n4 0.5\n"
+HEAD = "state,action,next_state,probability,reward\n"
+TABLE = "# discount: 0.5\n" + HEAD + "hot,wait,hot,0.25,-1.5\nhot,wait,cold,0.75,2\nhot,go,,1,3\ncold,go,hot,1,0.5\n"
+KEYWORD = "numStates 2\nnumActions 1\nend 1\ntransition 0 0 0 1.5 0.25\ntransition 0 0 1 2 0.75\ndiscount 0.5\n"
+CASSANDRA = "discount: 0.5\nvalues: reward\nstates: a b\nactions: x\nT: x\n0.25 0.75\n0 1\nR: x : a : * 1.5\n"
+GRID = "OOHO\nSIIG\n"
+CLEAN = {"matrix": MATRIX, "table": TABLE, "keyword": KEYWORD, "cassandra": CASSANDRA, "grid": GRID}
+PREAMBLE = "states: 2\nactions: 1\n"
+
+
+def essence(model):
+    arrays = model.transitions.dense(), model.rewards, model.starts, model.row_actions
+    return [array.tolist() for array in arrays], [name.lower() for name in model.states], model.discount
+
+
+SAVED = {
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "old Mac": lambda text: text.replace("\n", "\r"),
+    "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "no last newline": str.rstrip,
+    "title": lambda text: "Homework 3, problem 2\n\n" + text,
+    "comment in Latin-1": lambda text: ("# K\xfcche\n" + text + "# the end\n").encode("latin-1"),
+    "double spaced": lambda text: text.replace("\n", "\n\n"),
+    "padded": lambda text: "  " + text.replace("\n", " \t\n  "),
+    "web page": lambda text: text.replace(" ", "\xa0").replace("-", "−"),
+    "fenced": lambda text: f"```text\n{text}```\n",
+    "upper case": str.upper,
+    "lower case": str.lower,
+    "trailing comments": lambda text: text.replace("5\n", "5  # a note\n"),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+@pytest.mark.parametrize("format", CLEAN)
+def test_any_format_as_saved(read, format, how):
+    assert essence(read(SAVED[how](CLEAN[format]))) == essence(read(CLEAN[format]))
+
+
+def quoted(text, separator):
+    return "\n".join(",".join(f'"{cell}"' for cell in line.split(separator)) for line in text.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("clean", "text"),
+    [
+        (MATRIX, MATRIX.replace(" ", "\t")),
+        (MATRIX, MATRIX.replace(" ", ",")),
+        (MATRIX, MATRIX.replace(" ", ", ")),
+        (MATRIX, "3 2" + MATRIX[3:].replace(" ", ",")),
+        (MATRIX, MATRIX.replace(" ", ",").replace("\n", ",,\n")),
+        (MATRIX, MATRIX.replace(" ", ";").replace(".", ",").replace("\n", ";\n")),
+        (MATRIX, MATRIX.replace(".", ",")),
+        (MATRIX, quoted(MATRIX.replace(".", ","), " ")),
+        (MATRIX, MATRIX.replace("0.25 0.75 0", "[1/4, 75%, 0e0]")),
+        (MATRIX, MATRIX.replace("\n\n", "\n")),
+        (MATRIX, MATRIX.replace("0.75 0\n", "0.75 0\n\n")),
+        (MATRIX, MATRIX.replace("\n\n1 0 0", "\n# action 1\n1 0 0")),
+        (TABLE, TABLE.replace(",", "\t")),
+        (TABLE, TABLE.replace(",", ", ")),
+        (TABLE, "sep=;\n" + TABLE.replace(",", ";").replace(".", ",").replace("\n", ";;\n;;;;\n")),
+        (TABLE, quoted(TABLE.replace(",", ";").replace(".", ","), ";")),
+        (TABLE, TABLE.replace("# discount: 0.5", "Discount,0.5,,,")),
+        (TABLE, TABLE.replace("# discount: 0.5\n", "") + "# discount = 1/2"),
+        (TABLE, TABLE.replace("next_state", "Next State").replace("0.25", "25%")),
+        (TABLE, TABLE.replace("cold,0.75", "cold\u200b ,0.75")),
+        (TABLE, TABLE.replace("reward\n", "reward,note\n").replace(",3\n", ',3,"two\nlines"\n')),
+        (TABLE, "# discount: 0.5\n" + "".join(f"| {line.replace(',', ' | ')} |\n" for line in TABLE.replace(HEAD, HEAD + "---,---,---,--:,--:\n").splitlines()[1:])),
+        (KEYWORD, KEYWORD.replace(" ", ",")),
+        (KEYWORD, KEYWORD.replace(".", ",")),
+        (KEYWORD, KEYWORD.replace(" ", ";")),
+        (CASSANDRA, CASSANDRA.replace(" : ", ":").replace("\n", " ")),
+        (CASSANDRA, CASSANDRA.replace(".", ",")),
+        (CASSANDRA, CASSANDRA.replace("0.25 0.75", "0.25, 0.75")),
+        (CASSANDRA, CASSANDRA.replace("0.25 0.75", "0.25,0.75")),
+        (GRID, "O,O,H,O,\n,,,,\nS,I,I,G,\n"),
+        (GRID, "O O H O\nS I I G\n"),
+    ],
+)  # fmt: skip
+def test_other_spellings(read, clean, text):
+    assert essence(read(text)) == essence(read(clean))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "model.txt: the file is empty"),
+        ("Dear student,\nsee attached.", "not a model in a known format"),
+        ("2\n1\n1 0\n0 1\n1 2", ":1: expected the header `n m`"),
+        ("0 2\n", ":1: expected the header"),
+        ("3000000 40\n\n1 0\n", ":3: found 2 numbers, expected 3000000"),
+        ("900000000 2\n", "too many states"),
+        ("2 1\n1 0\n", ":2: the file ends after 1 row"),
+        ("2 1\n1 0\n0 1\n", ":3: the file ends after the matrices"),
+        ("2 1\n1\n0 0 1\n1 2", ":2: found 1 number, expected 2"),
+        ("2 1\n1 0\n.6 .3\n1 2", ":3: action 0, state 1: probabilities sum to 0.9, expected 1"),
+        ("2 1\n0.99 0\n0 1\n1 2", ":2: action 0, state 0: probabilities sum to 0.99"),
+        ("2 1\n0.50 0.49\n0 1\n1 2", "sum to 0.99"),
+        ("2 1\n1 0.01\n0 1\n1 2", "sum to 1.01"),
+        ("3 1\n" + "0.330 0.330 0.330\n" * 3 + "1 1 1", "sum to 0.99"),
+        ("2 1\n1.5 -0.5\n0 1\n1 2", ":2: action 0, state 0: probability -0.5 is negative"),
+        ("2 1\n1 0\n0 1\nnan\n2", ":4: expected a number, found 'nan'"),
+        ("2 1\n1 0\n0 1\n1_0\n2", ":4: expected a number"),
+        ("2 1\n1 0\n0 1\n1e999\n2", ":4: expected a number"),
+        ("2 1\n1 0\n0 1\n1/0\n2", ":4: expected a number"),
+        ("2 1\n.5 .5\n0 1\n1,000\n2", ":4: '1,000' could be a decimal or thousands"),
+        ("2 1\n0,5 0,5\n0 1\n1.000\n2", ":4: '1.000' could be a decimal or thousands"),
+        ("3 2\n\n1 0 0\n0 1 0\n\n0 1 0\n0 0 1\n\n0 0 1\n1 0 0\n\n0 0\n0 0\n1 1", ":3: found 3 blocks of 2 rows"),
+        ("2 4\n\n" + ("1 0\n" * 4 + "\n") * 2 + "1 2", "found 2 blocks of 4 rows"),
+        ("4 2\n\n" + ("1 0 0 0\n" * 2 + "\n") * 4 + "1 2 3 4", "found 4 blocks of 2 rows"),
+        ("2 2\n\n0 1\n\n1 0\n0 1\n\n0 1\n1 0\n", "found a single row first"),
+        ("3 2\n" + "1 0 0\n" * 6 + "5 6 7\n0 0 1", ":8: found 2 rows of 3 after the matrices, expected rewards"),
+        ("2 2\n" + "1 0\n" * 4 + "5 6\n7", ":7: found 1 reward, expected 2"),
+        ("1 2\n1\n0\n1 25", ":3: action 1, state 0: a zero row with a reward of its own, 25"),
+        (HEAD, "no rows"),
+        ("state,action,probability,reward\na,x,1,1", ":1: no column for next_state"),
+        (HEAD.replace("\n", ",cost\n"), "both hold the reward"),
+        (HEAD + "a,x,b,1,4\na,x,b,1,4", ":2: action x, state a: probabilities sum to 2, expected 1; one of its outcomes is listed twice"),
+        (HEAD + "a,x,a,.5,1\na,x,A,.5,1", ":3: state 'A' has no rows, and differs from 'a' only by letter case"),
+        (HEAD + "a,x,a,.5,1\na,X,a,.5,1", "'x' and 'X' differ only by letter case"),
+        (HEAD + "a,x,a,0,5,1", ":2: found 6 cells, expected 5"),
+        (HEAD + "a,x,a,1", ":2: found 4 of the header's 5 cells"),
+        (HEAD + "a,x,a,1,\n", ":2: reward: expected a number, found nothing"),
+        (HEAD + "a,x,a,1,1\n\n,x,a,1,1", ":4: the state is missing"),
+        (HEAD + "a,,a,1,1", ":2: the action is missing"),
+        (HEAD + "a,x,a,1.5,1\na,x,,-.5,1", "probability -0.5 is negative"),
+        (HEAD + "a,x,a,-.5,1\na,x,a,1.5,2", "probability -0.5 is negative"),
+        ("# discount: 2\n" + HEAD + "a,x,a,1,1", ":1: discount: must be from 0 to 1"),
+        ("# discount: .5\n# discount: .6\n" + HEAD + "a,x,a,1,1", ":2: the discount differs"),
+        ((HEAD + "K\xfcche,x,,1,1").encode("latin-1"), ":2: unreadable name .* save it as UTF-8"),
+        (KEYWORD.replace("0 0 1 2", "0 0 7 2"), ":5: next state 7 is not one of 0 to 1"),
+        (KEYWORD.replace("2 0.75", "2"), ":5: found 4 numbers"),
+        (KEYWORD.replace("0.75", "0.7"), ":4: action 0, state 0: probabilities sum to 0.95"),
+        (KEYWORD.replace("numStates 2", "numStates 40000000"), ":1: 40,000,000 states, but only 2 transitions"),
+        (KEYWORD + "horizon 3", ":7: found 'horizon'"),
+        (PREAMBLE + "T: 0 : 0 : 0 1", "state 1: no transitions are given"),
+        (PREAMBLE + "T: 0\n1 0\n1", ":3: T: found 3 numbers, expected 2 × 2"),
+        (PREAMBLE + "T: 0\n1 0\n.5 .4", ":5: action 0, state 1: probabilities sum to 0.9"),
+        (PREAMBLE + "T: up identity", ":3: T: unknown action 'up'"),
+        (PREAMBLE + "T: 0 identity\nQ: 1", ":4: found 'q:'"),
+        ("states: 100000\nactions: 4\nT: * uniform", "too many entries"),
+        ("SOO\nOG\n", ":2: column 3: this row has 2 cells"),
+        ("SOO\nOXG\n", ":2: column 2: found 'X'"),
+        ("FFF\nSOG\n", ":1: column 1: found 'F'"),
+        ("#####\nWSOGW\n", ":1: column 1: found '#'"),
+        ("SOO\nOOO\n", "no goal"),
+        ("OOG\nOOO\n", "no start"),
+        ("SOG\nOOS\n", ":2: column 3: a second start"),
+        (gzip.compress(MATRIX.encode())[:-12], "cannot be read"),
+        (b"PK\x03\x04 and no more", "a damaged npz file"),
+    ],
+)  # fmt: skip
+def test_bad_files(read, text, message):
+    with pytest.raises(mdpplan.FileError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("row", ["0.33 0.33 0.33", "0.13 0.88 0", "0.9998 0 0", "3.33e-1 0.333 0.333", "0.5 0.25 0.24"])
+@pytest.mark.parametrize("exact", [False, True])
+def test_rounding_that_the_digits_explain(read, row, exact):
+    model = read("3 1\n" + f"{row}\n" * 3 + "1 1 1", exact=exact)
+    assert mdpplan.solve(model, 0.99).values.astype(float) == pytest.approx([100] * 3)
+
+
+@pytest.mark.parametrize(
+    ("rewards", "options", "value"),
+    [("1 1", {}, 2), ("1 -9", {}, 2), ("1 25", {"zero_rows": "stop"}, 25), ("1 25", {"minimize": True}, 2)],
+)
+def test_zero_rows(read, rewards, options, value):
+    assert mdpplan.solve(read("1 2\n1\n0\n" + rewards, **options), 0.5).values == pytest.approx([value])
+
+
+def test_all_faults_are_listed(read):
+    with pytest.raises(mdpplan.FileError) as refusal:
+        read("2 2\n1 x\n.5 .4\n1\n0 1\n1 2 3\n")
+    assert [fault.line for fault in refusal.value.faults] == [2, 3, 4, 6]
+
+
+def test_table_order(read):
+    named = read(HEAD + "z,b,end,1,0\ny,a,z,1,0\nz,a,y,1,0\n")
+    numbered = read(HEAD + "10,2,9.0,1,0\n-1,1,10,1,0\n")
+    assert (list(named.states), list(named.actions)) == (["z", "y", "end"], ["b", "a"])
+    assert (list(numbered.states), list(numbered.actions)) == (["-1", "9", "10"], ["1", "2"])
+
+
+def test_cassandra_entries_override_and_rewards_average_over_observations(read):
+    model = read(
+        "values: cost states: a b c actions: x y observations: dim bright start include: b\n"
+        "T: * uniform T: x identity T: x : c reset T: y : a : * 0 T: y : 0 : c 1.0\n"
+        "O: * : * : dim 0.25 O: * : * : bright 0.75\n"
+        "R: * : * : * : * 2 R: x : a : a 4 8 R: y : a\n0 0\n0 0\n0 4\n",
+        exact=True,
+    )
+    third = [Fraction(1, 3)] * 3
+    assert model.transitions.dense().tolist() == [[1, 0, 0], [0, 0, 1], [0, 1, 0], third, [0, 1, 0], third]
+    assert (model.rewards.tolist(), model.minimize, model.start) == ([7, 3, 2, 2, 2, 2], True, 1)
+
+
+def test_grid_dynamics(read):
+    model = read(GRID)
+    indptr, next_states, chances, rewards = model.outcomes
+    row = model.rows_of([3] * 7)[model.states.find("r1c1")]
+    span = slice(*indptr[row : row + 2])
+    found = {(model.states[to], *rest) for to, *rest in zip(next_states[span], chances[span], rewards[span])}
+    assert found == {("r1c2", 0.8, -1), ("r1c1", 0.1, -50), ("r1c1", 0.1, -1)}
+
+
+@pytest.fixture(params=[0, 10**9], ids=["arrow", "plain"])
+def as_if_large(request, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK", 70_000)
+    monkeypatch.setattr(scan, "ARROW_REPAID", request.param)
+    monkeypatch.setattr(table_arrow, "ARROW_REPAID", request.param)
+
+
+@pytest.mark.parametrize(("zero", "separator"), [("0", " "), ("0.0000", "\t"), ("0.000000000000000000e+00", ",")])
+@pytest.mark.parametrize("density", [0.01, 0.9])
+def test_large_matrix_files_come_out_exactly_as_float_gives_them(read, as_if_large, zero, separator, density):
+    rng = np.random.default_rng(0)
+    weights = rng.random((600, 300)) * (rng.random((600, 300)) < density) + np.tile(np.eye(300), (2, 1))
+    weights[7] = np.arange(300) < 200  # a run of one word that is not zero
+    rows, rewards = weights / weights.sum(axis=1, keepdims=True), np.arange(300.0) // 290
+    lines = [separator.join(repr(each) if each else zero for each in row) for row in [*rows.tolist(), rewards.tolist()]]
+    lines[400] += " # a comment"
+    model = read("\n".join(["300 2", *lines]))
+    assert np.array_equal(model.transitions.dense(), rows.reshape(2, 300, 300).transpose(1, 0, 2).reshape(600, 300))
+    assert np.array_equal(model.rewards, rewards.repeat(2))
+    assert type(model.transitions).__name__ == ("Sparse" if density < 0.5 else "Dense")
+    for damage in f"{zero}.0.", "", "\0":
+        spoiled = [
+            *lines[:250],
+            lines[250].replace(f"{separator}{zero}{separator}", f"{separator}{damage}{separator}", 1),
+        ]
+        with pytest.raises(mdpplan.FileError, match=":252: "):
+            read("\n".join(["300 2", *spoiled, *lines[251:]]))
+
+
+@pytest.mark.parametrize("name", ["{}", "s{}", '"a,{}"'])
+def test_large_tables(read, as_if_large, name):
+    count = 25_000
+    lines = [f"{name.format(at)},go,{name.format(at - 1) if at else ''},1,{at % 7}" for at in range(count)[::-1]]
+    model = read(HEAD + "\n".join(lines))
+    assert mdpplan.solve(model, 1).values[model.states.find(name.format(count - 1).strip('"'))] == sum(
+        at % 7 for at in range(count)
+    )
+    lines[24_000] = lines[24_000].replace(",1,", ",0.99,")
+    with pytest.raises(mdpplan.FileError, match=":24002: "):
+        read(HEAD + "\n".join(lines))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"indices": [0, 9, 0, 0]}, {"starts": [0, 0, 3]}, {"version": 2}, {"data": np.array([None] * 4)}, {"about": [1]}],
+)
+def test_damaged_npz(read, change):
+    mdpplan.write_model(read(TABLE), "model.npz")
+    with np.load("model.npz") as archive:
+        np.savez(damaged := io.BytesIO(), **dict(archive) | change)
+    with pytest.raises(mdpplan.FileError, match=r"damaged|newer"):
+        read(damaged.getvalue())
+
+
+EDITS = st.tuples(st.integers(0, 200), st.integers(0, 4), st.text('0159-.,;:*#"e/ \n\t\0xTSé', max_size=4))
+
+
+@given(st.sampled_from(list(CLEAN.values())), st.lists(EDITS, min_size=1, max_size=4), st.booleans())
+@settings(max_examples=1500, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_an_edited_file_is_a_valid_model_or_a_clear_error(read, text, edits, exact):
+    for place, length, insert in edits:
+        place %= len(text)
+        text = text[:place] + insert + text[place + length :]
+    try:
+        model = read(text, exact=exact)
+    except mdpplan.FileError as error:
+        assert str(error).startswith("model.txt")
+    else:
+        rows = model.transitions.dense().astype(float)
+        assert rows.min() >= 0
+        assert abs(rows.sum(axis=1) + (0 if model.endings is None else model.endings) - 1).max() <= 0.0201

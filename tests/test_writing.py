@@ -1,0 +1,87 @@
+"""A model that is written and read again poses the same problem."""
+
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import nasty
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import strategies as st
+
+import mdpplan
+from mdpplan.formats import WRITTEN
+from mdpplan.names import Names
+from mdpplan.worlds import families
+
+REUSED = [HealthCheck.function_scoped_fixture]
+
+
+def again(model, format, name="copy"):
+    mdpplan.write_model(model, name, format)
+    return mdpplan.read_model(name)
+
+
+@pytest.mark.parametrize("format", WRITTEN)
+@given(seed=st.integers(0, 2**32))
+@settings(max_examples=150, suppress_health_check=REUSED)
+def test_round_trip(read, format, seed):
+    text, rows, _ = nasty.draw(random.Random(seed))
+    assume(any(rows.values()))
+    model = read(text)
+    before, after = (mdpplan.finite_horizon(each, 4, 0.9) for each in (model, again(model, format)))
+    size = abs(model.rewards).max() + model.cancellation
+    np.testing.assert_allclose(after.values[: len(model.states)], before.values, rtol=0, atol=1e-12 * size)
+    assert not after.values[len(model.states) :].any()
+
+
+@pytest.mark.parametrize("name", ["copy.csv", "copy.tsv.gz", "copy.npz"])
+@given(
+    labels=st.lists(st.text("=+-@#',;\"a B1é\n|", min_size=1, max_size=4), min_size=6, max_size=6, unique_by=str.lower)
+)
+@settings(max_examples=150, suppress_health_check=REUSED)
+def test_names_and_settings_survive(folder, name, labels):
+    assume(all(label == label.strip() for label in labels))
+    model = mdpplan.read_model("vacuum.csv")
+    names = {"states": Names("state", labels[:4]), "actions": Names("action", labels[4:])}
+    assume(not any(each.numeric for each in names.values()))
+    copy = again(replace(model, minimize=True, start=1, **names), None, name)
+    assert [*copy.states, *copy.actions] == labels
+    assert (copy.discount, copy.minimize, copy.start) == (0.5, True, None if "\n" in labels[1] else 1)
+    assert np.array_equal(copy.outcomes.rewards, model.outcomes.rewards)
+
+
+def test_a_table_keeps_the_order_of_actions_that_first_appear_out_of_it(read):
+    model = read("state,action,next_state,probability,reward\na,x,a,1,0\nb,y,a,1,0\na,z,a,1,0\n")
+    assert list(again(model, "table").actions) == ["x", "y", "z"]
+
+
+def test_what_is_dropped_is_said_and_costs_are_refused(run):
+    said = run("convert vacuum.csv vacuum.txt").err
+    assert all(lost in said for lost in ("names", "-g 0.5", "rewards by outcome"))
+    assert np.loadtxt("vacuum.txt", skiprows=1, max_rows=None, usecols=0).shape == (12,)
+    assert "#" not in Path("vacuum.txt").read_text()
+    assert run("convert vacuum.csv costs.txt --minimize").status == 1
+    assert not Path("costs.txt").exists()
+
+
+@pytest.mark.parametrize("format", WRITTEN)
+@pytest.mark.parametrize("family", families.FAMILIES)
+def test_generated_models_are_repeatable_and_readable(run, family, format):
+    assert [run(f"generate {family} --to {format} --seed 3 -o {name}").status for name in "ab"] == [0, 0]
+    made = families.FAMILIES[family](**{} if family in ("forest", "inventory") else {"seed": 3})
+    for name in "ab":
+        values = mdpplan.solve(mdpplan.read_model(name)).values[: len(made.states)]
+        np.testing.assert_allclose(values, mdpplan.solve(made).values, atol=1e-7)
+
+
+def test_the_forest_has_its_published_values():
+    """From the MDP Toolbox's quick start."""
+    np.testing.assert_allclose(mdpplan.solve(families.forest(), 0.9).values, [26.244, 29.484, 33.484])
+
+
+def test_the_inventory_has_putermans_values():
+    """Markov Decision Processes, section 4.6.1."""
+    values = mdpplan.finite_horizon(families.inventory(3, 3, 2).as_fractions(), 3).values[:, -1]
+    assert list(map(str, values)) == ["67/16", "129/16", "97/8", "227/16"]
