@@ -1,6 +1,6 @@
 """Models from lists of outcomes (state, action, next state, probability, reward), and back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from mdpplan import limits
 from mdpplan.errors import MdpError
-from mdpplan.model import END, NO_ACTION, Model, Outcomes
+from mdpplan.model import END, NO_ACTION, Model, Outcomes, Refusal
 from mdpplan.names import Names
 from mdpplan.storage import Array, Sparse, best_storage
-from mdpplan.storage.segments import lengths_of, owners_of, reduce_each, runs_of, starts_of
+from mdpplan.storage.segments import index_type, lengths_of, owners_of, reduce_each, starts_of
 
 
 class Listing(NamedTuple):
@@ -29,39 +29,48 @@ def from_listing(
     states: Names,
     actions: Names,
     half_units: Callable[[], Array] | None = None,
-    refuse: Callable[[Iterator[tuple[int, str]]], None] | None = None,
+    refuse: Refusal | None = None,
     **extras: Any,
 ) -> Model:
-    """Group outcomes by state and action. `half_units` and `refuse` speak of positions in the listing."""
+    """Group outcomes by state and action. `half_units` and `refuse` speak of positions in the listing.
+
+    The listing is used up: to spare memory, it is sorted in place.
+    """
     limits.STATES.check(len(states))
     limits.ACTIONS.check(len(actions))
-    listed = len(listing.states)
-    terminal = np.ones(len(states), bool)
-    terminal[listing.states] = False
-    if terminal.any():
-        fillers = terminal.nonzero()[0], NO_ACTION, END, 1, 0
-        listing = Listing(*(_extended(column, filler, terminal.sum()) for column, filler in zip(listing, fillers)))
-    keys = listing.states.astype(np.int64)
-    keys *= len(actions) + 1
+    order = _sort(listing, len(actions))
+    changes = (listing.states[1:] != listing.states[:-1]) | (listing.actions[1:] != listing.actions[:-1])
+    firsts = np.flatnonzero(np.r_[True, changes][: len(listing.states)]).astype(np.int32)
+    counts = np.bincount(listing.states[firsts], minlength=len(states))
+    row_actions, indptr = listing.actions[firsts].astype(np.int32), np.append(firsts, np.int32(len(listing.states)))
+    if len(gaps := starts_of(counts)[:-1][counts == 0]):  # a terminal state gets a row, but that has no outcomes
+        row_actions, indptr = np.insert(row_actions, gaps, NO_ACTION), np.insert(indptr, gaps, indptr[gaps])
+    outcomes, starts = Outcomes(indptr, *listing[2:]), starts_of(np.maximum(counts, 1))
+    del changes, firsts, counts
+    if half_units:
+        extras["explained"] = lambda rows: reduce_each(np.add, half_units()[order], indptr)[rows]
+    if refuse:
+        extras["refuse"] = lambda faults: refuse(
+            (indptr[row] if isinstance(order, slice) else order[indptr[row]], cause + _repeat_in(outcomes, row))
+            for row, cause in faults
+        )
+    return from_outcomes(outcomes, starts, row_actions, states, actions, **extras)
+
+
+def _sort(listing: Listing, actions: int) -> Array | slice:
+    """Sort by state and action, and return where each outcome came from."""
+    keys = listing.states.astype(index_type((int(listing.states.max(initial=0)) + 1) * (actions + 1)))
+    keys *= actions + 1
     keys += listing.actions
-    order: Any = slice(None) if (keys[1:] >= keys[:-1]).all() else keys.argsort(kind="stable")
-    indptr = runs_of(keys[order])
-    del keys
-    firsts = indptr[:-1] if isinstance(order, slice) else order[indptr[:-1]]
-    outcomes = Outcomes(indptr, listing.next_states[order], listing.probabilities[order], listing.rewards[order])
-
-    def explained(rows: Array) -> Array:
-        assert half_units
-        halves = _extended(half_units(), 0, len(listing.states) - listed)
-        return reduce_each(np.add, halves[order], indptr)[rows]
-
-    def refuse_rows(faults: Iterator[tuple[int, str]]) -> None:
-        assert refuse
-        refuse((firsts[row], cause + _repeat_in(outcomes, row)) for row, cause in faults)
-
-    starts = starts_of(np.bincount(listing.states[firsts], minlength=len(states)))
-    hooks = {"explained": half_units and explained, "refuse": refuse and refuse_rows}
-    return from_outcomes(outcomes, starts, listing.actions[firsts].astype(np.int32), states, actions, **hooks, **extras)
+    if (keys[1:] >= keys[:-1]).all():
+        return slice(None)
+    if keys.itemsize > 4:
+        order = keys.argsort(kind="stable")
+    else:  # sorting keys that carry their own position is several times quicker
+        order = np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))).astype(np.int32)
+    for column in listing:
+        column[:] = column[order]
+    return order
 
 
 def from_outcomes(
@@ -72,33 +81,45 @@ def from_outcomes(
     if len(negative := np.flatnonzero(probabilities < 0)):
         next_states = next_states.copy()
         next_states[negative] = 0  # a negative chance of ending must reach the check on rows too
-    going_on = next_states != END
-    endings = None if going_on.all() else reduce_each(np.add, probabilities * ~going_on, indptr)
-    rows = Sparse(probabilities, next_states, indptr, len(states)).keeping(going_on)
-
-    terms = probabilities * rewards
-    expected, cancellation = reduce_each(np.add, terms, indptr), 0.0
-    if not rows.exact:
-        sizes = reduce_each(np.add, np.abs(terms, out=terms), indptr)
-        cancellation = float((sizes - abs(expected)).max())
-        expected[abs(expected) <= np.finfo(float).eps * sizes] = 0  # a fair gamble pays nothing, not 1e-17
+    ends, endings = next_states == END, None
+    idle = (row_actions == NO_ACTION) & (indptr[1:] == indptr[:-1])
+    if ends.any() or idle.any():
+        endings = idle.astype(int).astype(probabilities.dtype)
+        np.add.at(endings, indptr.searchsorted(ends.nonzero()[0], "right") - 1, probabilities[ends])
+    rows = Sparse(probabilities, next_states, indptr, len(states)).keeping(~ends)
+    expected, cancellation = _expected_rewards(outcomes)
     extras |= {"endings": endings, "outcomes": outcomes, "cancellation": cancellation}
     storage = rows if len(negative) else best_storage(rows)
     return Model.checked(storage, expected, starts, row_actions, states, actions, **extras)
 
 
+def _expected_rewards(outcomes: Outcomes) -> tuple[Array, float]:
+    """Each row's, and the most that gains and losses cancelled in one."""
+    terms = outcomes.probabilities * outcomes.rewards
+    expected = reduce_each(np.add, terms, outcomes.starts)
+    if terms.dtype == object or not terms.min(initial=0) < 0 < terms.max(initial=0):
+        return expected, 0.0
+    sizes = reduce_each(np.add, np.abs(terms, out=terms), outcomes.starts)
+    del terms
+    expected[abs(expected) <= np.finfo(float).eps * sizes] = 0  # a fair gamble pays nothing, not 1e-17
+    sizes -= abs(expected)
+    return expected, float(sizes.max())
+
+
 def outcomes_of(model: Model) -> Outcomes:
-    """The model's own outcomes or, if it has none, one for each next state with the row's reward."""
+    """At least one outcome for every row: the model's own, or one for each next state with the row's reward."""
     if model.outcomes is not None:
-        return model.outcomes
-    rows = model.transitions.sparse()
-    indptr, next_states, probabilities = rows.indptr, rows.indices, rows.data
-    if model.endings is not None:
-        ending = model.endings > 0
-        next_states = np.insert(next_states, indptr[1:][ending], END)
-        probabilities = np.insert(probabilities, indptr[1:][ending], model.endings[ending])
-        indptr = indptr + starts_of(ending)
-    return Outcomes(indptr, next_states, probabilities, model.rewards.repeat(lengths_of(indptr)))
+        indptr, next_states, probabilities, rewards = model.outcomes
+        ending = indptr[1:] == indptr[:-1]
+    else:
+        rows = model.transitions.sparse()
+        indptr, next_states, probabilities = rows.indptr, rows.indices, rows.data
+        rewards = model.rewards.repeat(lengths_of(indptr))
+        ending = np.zeros(rows.count, bool) if model.endings is None else model.endings > 0
+    if model.endings is None or not ending.any():
+        return Outcomes(indptr, next_states, probabilities, rewards)
+    added = zip((next_states, probabilities, rewards), (END, model.endings[ending], model.rewards[ending]))
+    return Outcomes(indptr + starts_of(ending), *(np.insert(old, indptr[1:][ending], new) for old, new in added))
 
 
 def listing_of(model: Model) -> Listing:
@@ -135,10 +156,6 @@ def from_gymnasium(environment: Any) -> Model:
     names = Names.numbered("state", len(table)), Names.numbered("action", int(environment.action_space.n))
     listing = Listing(*map(np.array, zip(*outcomes)))
     return from_listing(listing, *names, start=int(first[0]) if len(first) == 1 else None)
-
-
-def _extended(column: Array, filler: Any, count: int) -> Array:
-    return np.concatenate([column, np.broadcast_to(filler, count).astype(column.dtype)])
 
 
 def _repeat_in(outcomes: Outcomes, row: int) -> str:

@@ -26,6 +26,7 @@ class Ran(NamedTuple):
 def plain_by_default(monkeypatch):
     """Otherwise the work of earlier tests would decide which path a test takes."""
     monkeypatch.setattr(compiled, "threshold", math.inf)
+    monkeypatch.setattr(compiled, "smallest", 0)
 
 
 @pytest.fixture(params=["plain", "compiled"])

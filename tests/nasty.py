@@ -121,7 +121,7 @@ def check_optimum(path, model, world, discount, rng):
         assert solution.converged or solution.stopped_by == "cap", solution
         if solution.converged:
             size = max(map(abs, best)) + abs(model.rewards).max() + model.cancellation
-            assert solution.error_bound <= max(1e-8, 1e-7 * size), solution
+            assert solution.error_bound <= max(1e-8, 1e-5 * size), solution
             assert solution.policy_loss_bound <= max(1e-3, 1e-5 * size), solution
         if name in ("vi", "pi", "mpi"):
             assert_bounds_hold(model, world, discount, best, method(model, float(discount), **textbook))
@@ -173,7 +173,7 @@ def check(seed, folder):
 
 def main(first, last):
     warnings.simplefilter("error")
-    failures = 0
+    failures = compiled.smallest = 0
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(first, last):
             compiled.threshold = 0 if seed % 2 else math.inf

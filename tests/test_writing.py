@@ -48,7 +48,11 @@ def test_names_and_settings_survive(folder, name, labels):
     assume(not any(each.numeric for each in names.values()))
     copy = again(replace(model, minimize=True, start=1, **names), None, name)
     assert [*copy.states, *copy.actions] == labels
-    assert (copy.discount, copy.minimize, copy.start) == (0.5, True, None if "\n" in labels[1] else 1)
+    assert (copy.discount, copy.minimize, copy.start) == (
+        0.5,
+        True,
+        None if "\n" in labels[1] and "npz" not in name else 1,
+    )
     assert np.array_equal(copy.outcomes.rewards, model.outcomes.rewards)
 
 

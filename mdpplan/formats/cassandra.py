@@ -127,7 +127,7 @@ class Entries:
             table.put(everywhere, number(words[0], self.reading.exact), line, half_unit(words[0]))
         else:
             lines = np.array(statement.lines[1:])
-            values = self.numbers.read(words, lambda place, cause: self.source.fault(lines[place], cause))
+            values = self.numbers.read(words, self.source.complaint(lines))
             given = values.nonzero()[0]
             halves = np.array([half_unit(words[place]) for place in given])
             table.put(everywhere, 0, line)

@@ -88,7 +88,7 @@ def _parse(source: Source, exact: bool) -> tuple[Settings, Listing, Array]:
                 source.fault(line, f"found {words[0][:40]!r}, expected transition, {', '.join(SETTINGS.values())}")
         columns: list[Sequence[str]] = list(zip(*rows)) or [()] * 6
         numbers = (
-            reader.read(columns[place], lambda row, cause: source.fault(lines[row], cause))  # noqa: B023
+            reader.read(columns[place], source.complaint(lines))
             for reader, place in zip([indexes] * 3 + [amounts] * 2, (1, 2, 3, 5, 4))
         )
         parts.append((*numbers, np.array(lines, np.uint32)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from mdpplan.errors import MdpError
 from mdpplan.model import Model
-from mdpplan.outcomes import Listing, listing_of
+from mdpplan.outcomes import Listing, listing_of, outcomes_of
 from mdpplan.rounding import NOISE
 from mdpplan.storage import Array
 from mdpplan.storage.segments import lengths_of, reduce_each
@@ -48,7 +48,7 @@ def expected_rewards(model: Model) -> Array:
     """Each row's reward, for a format in which rescaling a row leaves its reward alone."""
     if model.outcomes is None or model.sums.drift <= NOISE or _as_written(model):
         return model.rewards
-    return model.rewards / reduce_each(np.add, model.outcomes.probabilities, model.outcomes.starts)
+    return model.rewards / reduce_each(np.add, model.outcomes.probabilities, model.outcomes.starts, 1)
 
 
 def with_final_state(listing: Listing, states: int, ending: Array) -> tuple[Listing, int, list[str]]:
@@ -73,5 +73,5 @@ def _totals_by_outcome(model: Model, listing: Listing) -> Array:
 def _rewards_vary(model: Model) -> bool:
     if model.outcomes is None:
         return False
-    starts, _, _, rewards = model.outcomes
+    starts, _, _, rewards = outcomes_of(model)
     return bool((rewards != rewards[starts[:-1]].repeat(lengths_of(starts))).any())

@@ -6,9 +6,9 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import IO, NoReturn, Self
+from typing import IO, Any, NoReturn, Self, SupportsInt
 
 from mdpplan import limits
 from mdpplan.errors import Fault, FileError, MdpError, UsageError
@@ -94,13 +94,17 @@ class Source:
                 block = re.sub(r"(?m)^```\w*$", "", block)
             yield block if block.endswith("\n") else block + "\n"
 
-    def fault(self, line: int, cause: str) -> None:
+    def fault(self, line: SupportsInt, cause: str) -> None:
         """Record a fault and read on, so that `check` can list them all."""
         if NOT_TEXT in cause:
             cause += " (the file is not UTF-8 text: save it as UTF-8)"
         self.faults.append(Fault(self.name, int(line), cause))
         if len(self.faults) >= MOST_FAULTS:
             self.refuse(())
+
+    def complaint(self, lines: Any, prefix: str = "") -> Callable[[int, str], None]:
+        """`fault`, for a caller that knows only positions in a list; `lines` has the line of each."""
+        return lambda position, cause: self.fault(lines[position], prefix + cause)
 
     def fail(self, line: int, cause: str) -> NoReturn:
         """Record a fault past which the file makes no sense."""

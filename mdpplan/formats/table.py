@@ -1,5 +1,6 @@
 """The `table` format: CSV or TSV with a row per outcome. This file gives the cells their meaning."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
@@ -13,13 +14,17 @@ from mdpplan.formats.losses import dropped, outcomes_to_write
 from mdpplan.formats.numbers import number, spelled
 from mdpplan.formats.source import NOT_TEXT, Source
 from mdpplan.formats.table_arrow import read_quickly
-from mdpplan.formats.table_cells import COLUMNS, Cells, find_header, read_carefully
+from mdpplan.formats.table_cells import COLUMNS, NO_INTEGER, Cells, find_header, read_carefully
 from mdpplan.model import END, NO_ACTION, Model
-from mdpplan.names import Names, abridged, is_integer
+from mdpplan.names import Names, abridged
 from mdpplan.outcomes import Listing, from_listing
 from mdpplan.storage import Array
+from mdpplan.storage.segments import runs_of
 
 CHUNK = 50_000  # rows written at a time
+# Both apply to all the names at once, a line each. pandas writes 3.0 in a column of integers that has empty cells.
+INTEGERS = r"(?:[^\S\n]*+(?:-?[0-9]{1,18}+(?:\.0*+)?+)?+[^\S\n]*+\n)++"
+UNTIDY = r"\n[\0-\t\v- ']|[\0-\t\v- ]\n"
 
 
 class _NeedsLines(Exception):
@@ -41,7 +46,7 @@ def _model(source: Source, reading: Reading, cells: Cells, costs: bool) -> Model
         for position, cause in faults:
             if cells.lines is None:
                 raise _NeedsLines
-            source.fault(cells.lines[position], cause + _case_hint(listing, position, states, actions, cause))
+            source.fault(cells.lines[position], cause + _case_hint(cause, states, actions))
         source.refuse(())
 
     def half_units() -> Array:
@@ -50,12 +55,12 @@ def _model(source: Source, reading: Reading, cells: Cells, costs: bool) -> Model
         return cells.half_units
 
     listing = cells.listing
-    if not len(listing.states):
-        source.fail(0, "the table has no rows")
     states = _recode("state", cells.state_words, [listing.states, listing.next_states], reading)
     listed_actions = cells.settings.get("actions", (0, []))[1]
     actions = _recode("action", cells.action_words, [listing.actions], reading, listed_actions)
-    terminal = np.flatnonzero(np.bincount(listing.states + 1, minlength=len(states) + 1)[1:] == 0)
+    has_rows = np.zeros(len(states) + 1, bool)
+    has_rows[listing.states] = True
+    terminal = np.flatnonzero(~has_rows[:-1])
     refuse(_misnamed(listing, states, actions, terminal))
     notes = (
         (f"no rows, so terminal and worth 0: {abridged([states[state] for state in terminal.tolist()])}",)
@@ -69,32 +74,37 @@ def _model(source: Source, reading: Reading, cells: Cells, costs: bool) -> Model
 def _recode(kind: str, words: Any, columns: list[Array], reading: Reading, listed: Sequence[str] = ()) -> Names:
     """Order the names, and turn each code in `columns` into a position, in place. An empty cell gets -1.
 
-    `words` holds the text of each code, in order of first appearance; integers come as an array.
+    `words` holds the text of each code, in order of first appearance; integers may come as an array.
     """
     if not isinstance(words, np.ndarray):
-        words = [name_in(word) for word in words]
-        if not "".join(words).isascii():
-            words = [unicodedata.normalize("NFC", word) for word in words]
-        numbers = (word.removesuffix(".0") for word in words if word)
-        if not all(map(is_integer, numbers)):
+        text = "\n".join(["", *words, ""])
+        if re.fullmatch(INTEGERS, text) and text.count("\n") == len(words) + 1:
+            words = np.array([int(word.strip().partition(".")[0] or NO_INTEGER) for word in words])
+        elif listed or not text.isascii() or re.search(UNTIDY, text):
+            words = [unicodedata.normalize("NFC", name_in(word)) for word in words]
             labels = [name for name in dict.fromkeys([*map(name_in, listed), *words]) if name]
-            if labels[: len(words)] != words:
-                places = {name: place for place, name in enumerate(labels)} | {"": -1}
-                _replace(columns, np.array([places[word] for word in words]))
+            places = {name: place for place, name in enumerate(labels)} | {"": -1}
+            _replace(columns, np.array([places[word] for word in words]))
             return Names(kind, labels, reading.one_based)
-        words = np.array([int(word.removesuffix(".0")) if word else np.iinfo(int).min for word in words])
-    present = words != np.iinfo(int).min
-    values = np.unique(words[present])
-    _replace(columns, np.where(present, values.searchsorted(words), -1))
+        else:
+            if "" in words:
+                present = np.fromiter(map(bool, words), bool, len(words))
+                _replace(columns, np.where(present, present.cumsum() - 1, -1))
+                words.remove("")
+            return Names(kind, words, reading.one_based)
+    values = np.sort(words[words != NO_INTEGER])
+    values = values[runs_of(values)[:-1]]
+    _replace(columns, np.where(words != NO_INTEGER, values.searchsorted(words), -1))
     if len(values) and values[-1] - values[0] == len(values) - 1:
         return Names.numbered(kind, len(values), int(values[0]) or reading.one_based)
     return Names(kind, list(map(str, values.tolist())))
 
 
 def _replace(columns: list[Array], places: Array) -> None:
-    places = np.append(places, -1).astype(np.int32)
-    for column in columns:
-        column[:] = places[column]
+    if (places != np.arange(len(places))).any():
+        places = np.append(places, -1).astype(np.int32)
+        for column in columns:
+            column[:] = places[column]
 
 
 def _misnamed(listing: Listing, states: Names, actions: Names, terminal: Array) -> Iterator[tuple[int, str]]:
@@ -110,20 +120,23 @@ def _misnamed(listing: Listing, states: Names, actions: Names, terminal: Array) 
             place = next(place for place, name in enumerate(names) if NOT_TEXT in name)
             yield np.any([each == place for each in columns], axis=0).argmax(), f"unreadable name {names[place]!r}"
     if len(terminal) and states.named:
-        for state in terminal:
-            for other in states.alike(states[state]):
-                if other != state:
-                    cause = (
-                        f"state {states[state]!r} has no rows, and differs from {states[other]!r} only by letter case"
-                    )
-                    yield (listing.next_states == state).argmax(), cause
-                    break
+        without_rows = {states[state].casefold(): state for state in terminal.tolist()}
+        for other, name in enumerate(states):
+            if (state := without_rows.get(name.casefold(), other)) != other:
+                cause = f"state {states[state]!r} has no rows, and differs from {name!r} only by letter case"
+                yield int((listing.next_states == state).argmax()), cause
 
 
-def _case_hint(listing: Listing, row: int, states: Names, actions: Names, cause: str) -> str:
+def _position(names: Names, word: str) -> int:
+    """`find`, without building an index of millions of names to look one up."""
+    return list(names).index(word) if names.named and word in names.labels else names.find(word)
+
+
+def _case_hint(cause: str, *kinds: Names) -> str:
     """Outcomes typed in two letter cases fall into two rows, neither of which sums to 1."""
-    for names, place in (states, listing.states[row]), (actions, listing.actions[row]):
-        if "sum to" in cause and names.named and len(alike := names.alike(names[place])) > 1:
+    pair = re.match(r"action (.*), state (.*): probabilities sum", cause)
+    for names, name in zip(kinds, pair.groups()[::-1] if pair else ()):
+        if names.named and len(alike := names.alike(name)) > 1:
             return f"; {' and '.join(repr(names[each]) for each in alike)} differ only by letter case"
     return ""
 
@@ -139,7 +152,7 @@ def _settings(source: Source, cells: Cells, states: Names, reading: Reading) -> 
                 if not 0 <= found[key] <= 1:
                     raise MdpError(f"must be from 0 to 1, found {found[key]}")
             elif key == "start" and words:
-                found[key] = as_typed.find(name_in(words[0]))
+                found[key] = _position(as_typed, name_in(words[0]))
         except MdpError as error:
             if key == "discount" or " " not in words[0]:  # "# start: anywhere you like" is only a comment
                 source.fail(line, f"{key}: {error}")

@@ -1,17 +1,19 @@
 """From a large, tidy table to columns, with PyArrow. Anything unusual is left to the careful reader."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from mdpplan import limits
 from mdpplan.formats.source import Source
-from mdpplan.formats.table_cells import Cells, Header
+from mdpplan.formats.table_cells import NO_INTEGER, Cells, Header, Piles
 from mdpplan.outcomes import Listing
 from mdpplan.storage import Array, compiled
 
 ARROW_REPAID = 2_000_000  # bytes
+KINDS = np.int32, np.int32, np.int32, np.float64, np.float64
 
 
 def read_quickly(source: Source, header: Header) -> Cells | None:
@@ -20,65 +22,103 @@ def read_quickly(source: Source, header: Header) -> Cells | None:
         return None
     import pyarrow
 
-    for names in pyarrow.int32(), pyarrow.string():
-        try:
-            return _by_arrow(source, header, names)
-        except pyarrow.ArrowInvalid:
-            continue
+    for states_named, actions_named in (False, False), (False, True), (True, False), (True, True):
+        with suppress(pyarrow.ArrowInvalid):
+            return _read(source, header, (states_named, actions_named, states_named))
     return None
 
 
-def _by_arrow(source: Source, header: Header, names: Any) -> Cells | None:
+def _read(source: Source, header: Header, named: tuple[bool, bool, bool]) -> Cells:
     import pyarrow
-    from pyarrow import csv as arrow_csv
+    from pyarrow import csv
 
     labels = [str(place) for place in range(header.width)]
-    wanted = [labels[place] for place in header.places]
-    kinds = dict(zip(wanted, [names] * 3 + [pyarrow.float64()] * 2))
+    types = [pyarrow.dictionary(pyarrow.int32(), pyarrow.string()) if each else pyarrow.int32() for each in named]
+    wanted = dict(zip((labels[place] for place in header.places), types + [pyarrow.float64()] * 2))
     options = (
-        arrow_csv.ReadOptions(column_names=labels, use_threads=False, block_size=1 << 26),
-        arrow_csv.ParseOptions(delimiter=header.delimiter),
-        arrow_csv.ConvertOptions(
-            column_types=kinds, include_columns=wanted, null_values=[""], strings_can_be_null=True
+        csv.ReadOptions(column_names=labels, use_threads=False, block_size=1 << 28),
+        csv.ParseOptions(delimiter=header.delimiter),
+        csv.ConvertOptions(
+            column_types=wanted, include_columns=list(wanted), null_values=[""], strings_can_be_null=True
         ),
     )
+    pool = pyarrow.default_memory_pool()
 
-    def parse(block: str) -> Any:
-        if "#" in block or ' "' in block or (names == pyarrow.int32() and ("x" in block or "X" in block)):
-            raise pyarrow.ArrowInvalid("a comment, a padded quote, or what Arrow would take for hexadecimal")
-        return arrow_csv.read_csv(pyarrow.py_buffer(block.encode()), *options)
+    def parse(block: str) -> tuple[list[Array], list[Any]]:
+        """A block's columns, and for those with names, the names that its codes stand for."""
+        hexadecimal = ("x" in block and "0x" in block) or ("X" in block and "0X" in block)
+        if (
+            "#" in block
+            or ('"' in block and (' "' in block or block.count('"') % 2))
+            or (hexadecimal and not all(named))
+        ):
+            raise pyarrow.ArrowInvalid("a comment, an odd quote, or what Arrow would take for hexadecimal")
+        table = csv.read_csv(pyarrow.py_buffer(block.encode()), *options, memory_pool=pool)
+        columns = [column.chunk(0) for column in table.columns]
+        arrays = [_as_numpy(getattr(column, "indices", column), kind) for column, kind in zip(columns, KINDS)]
+        if not (np.isfinite(arrays[3]).all() and np.isfinite(arrays[4]).all()):
+            raise pyarrow.ArrowInvalid("a number is missing or infinite")
+        return arrays, [getattr(column, "dictionary", None) for column in columns[:3]]
 
-    table = pyarrow.concat_tables(table for _, table in compiled.ahead(parse, source.blocks(header.line)))
-    limits.TRANSITIONS.check(len(table))
-    states, actions, next_states, *amounts = table.columns
-    del table
-    probabilities, rewards = (_as_numpy(amounts.pop(0).chunks, float, np.nan) for _ in range(2))
-    pyarrow.default_memory_pool().release_unused()
-    if not (np.isfinite(probabilities).all() and np.isfinite(rewards).all()):
-        return None
-    codes, state_words = _encoded(pyarrow.chunked_array(states.chunks + next_states.chunks))
-    action_codes, action_words = _encoded(actions)
-    del states, actions, next_states
-    pyarrow.default_memory_pool().release_unused()
-    listing = Listing(codes[: len(rewards)], action_codes, codes[len(rewards) :].copy(), probabilities, rewards)
-    return Cells(listing, state_words, action_words, header.settings)
+    piles, lengths, dictionaries = Piles(), [], []
+    for _, (arrays, own) in compiled.ahead(
+        parse, filter(lambda block: not block.isspace(), source.blocks(header.line))
+    ):
+        piles.add(*arrays)
+        lengths.append(len(arrays[0]))
+        dictionaries.append(own)
+        limits.TRANSITIONS.check(sum(lengths))
+    if not lengths:
+        raise pyarrow.ArrowInvalid("no rows")
+    listing = Listing(*piles.columns())
+
+    def words_of(*places: int) -> Sequence[str] | Array:
+        columns = [listing[place] for place in places]
+        if not named[places[0]]:
+            return _integers(columns)
+        parts = [part for column in columns for part in np.split(column, np.cumsum(lengths)[:-1])]
+        return _names(parts, [own[place] for place in places for own in dictionaries], pool)
+
+    pool.release_unused()
+    cells = Cells(listing, words_of(0, 2), words_of(1), header.settings)
+    dictionaries.clear()
+    pool.release_unused()
+    return cells
 
 
-def _encoded(column: Any) -> tuple[Array, Sequence[str] | Array]:
-    chunks = column.dictionary_encode().chunks
-    words = chunks[-1].dictionary
-    codes = _as_numpy([chunk.indices for chunk in chunks], np.int32, -1)
-    return codes, words.to_pylist() if words.type == "string" else _as_numpy([words], np.int32, 0).astype(int)
+def _integers(columns: list[Array]) -> Array:
+    """Turn integers into codes in place, and return the integer that each code stands for."""
+    empty = [column == NO_INTEGER for column in columns]
+    low = min(column.min(initial=2**31 - 1, where=~blank) for column, blank in zip(columns, empty))
+    span = int(max(column.max() for column in columns)) - int(low) + 1
+    compact = 0 < span <= 4 * len(columns[0])
+    integers = np.arange(int(low), int(low) + span) if compact else np.unique(np.concatenate(columns)).astype(int)
+    used = np.zeros(len(integers) + 1, bool)
+    for column, blank in zip(columns, empty):
+        column[:] = column - low if compact else integers.searchsorted(column)
+        column[blank] = -1
+        used[column] = True
+    return np.where(used[:-1], integers, NO_INTEGER)
 
 
-def _as_numpy(chunks: list[Any], kind: Any, missing: float) -> Array:
+def _names(parts: list[Array], dictionaries: list[Any], pool: Any) -> list[str]:
+    """Turn each block's own codes into the file's, in place, and return the name that each stands for."""
+    import pyarrow.compute
+
+    merged = pyarrow.compute.dictionary_encode(
+        pyarrow.chunked_array(filter(len, dictionaries), pyarrow.string()), memory_pool=pool
+    ).chunks
+    codes = iter(merged)  # a block with no names gets no chunk
+    for part, own in zip(parts, dictionaries):
+        part[:] = np.append(_as_numpy(next(codes).indices, np.int32), -1)[np.maximum(part, -1)] if len(own) else -1
+    return merged[-1].dictionary.to_pylist() if merged else []
+
+
+def _as_numpy(array: Any, kind: Any) -> Array:
     """Arrow's own conversion would import pandas, if that is installed."""
-    parts = []
-    for chunk in chunks:
-        present, data = chunk.buffers()
-        span = slice(chunk.offset, chunk.offset + len(chunk))
-        part = np.frombuffer(data, kind, span.stop)[span]
-        if chunk.null_count:
-            part = np.where(np.unpackbits(np.frombuffer(present, np.uint8), bitorder="little")[span], part, missing)
-        parts.append(part)
-    return np.concatenate(parts)
+    present, data = array.buffers()
+    values = np.frombuffer(data, kind, len(array)) if len(array) else np.zeros(0, kind)
+    if not array.null_count:
+        return values
+    filled = np.unpackbits(np.frombuffer(present, np.uint8), count=len(array), bitorder="little")
+    return np.where(filled, values, np.nan if kind is np.float64 else NO_INTEGER)

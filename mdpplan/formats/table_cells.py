@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import chain, count, islice
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,8 @@ COLUMNS = {
     "reward": ("reward", "rewards", "r", "cost", "costs"),
 }
 SETTING = r"(?i)[#\s]*(discount|gamma|start|actions)(?: factor| state)?\s*(?:[:=]|$|(?=[\d.]))\s*(.*)"
-BATCH = 20_000  # rows
+BATCH = 10_000  # rows
+NO_INTEGER = -(2**31)  # stands for an empty cell among integers
 
 Settings = dict[str, tuple[int, list[str]]]  # each `# key: value` comment, with its line
 
@@ -46,6 +47,26 @@ class Cells(NamedTuple):
     settings: Settings
     lines: Array | None = None
     half_units: Array | None = None  # of the probabilities as typed
+
+
+class Piles:
+    """Columns that grow a batch at a time, without ever being held twice."""
+
+    def __init__(self) -> None:
+        self.stores: list[Any] = []
+        self.kinds: list[np.dtype[Any]] = []
+
+    def add(self, *batch: Array) -> None:
+        self.kinds = [column.dtype for column in batch]
+        self.stores = self.stores or [[] if kind.hasobject else bytearray() for kind in self.kinds]
+        for store, column in zip(self.stores, batch):
+            store.extend(column if column.dtype.hasobject else column.data)
+
+    def columns(self) -> list[Array]:
+        return [
+            np.array(store, object) if kind.hasobject else np.frombuffer(store, kind)
+            for store, kind in zip(self.stores, self.kinds)
+        ]
 
 
 def find_header(source: Source) -> Header:
@@ -89,66 +110,88 @@ def _note_setting(source: Source, settings: Settings, line: int, row: list[str])
 
 
 def read_carefully(source: Source, header: Header, exact: bool) -> Cells:
-    text = chain.from_iterable(map(io.StringIO, source.blocks(header.line)))
-    reader = csv.reader(text, delimiter=header.delimiter, skipinitialspace=True)
     state_codes: defaultdict[str, int] = defaultdict(count().__next__)
     action_codes: defaultdict[str, int] = defaultdict(count().__next__)
-    numbers, settings, parts, listed = Numbers(exact), dict(header.settings), [], 0
-    while True:
-        first = header.line + reader.line_num + 1
-        try:
-            rows = list(islice(reader, BATCH))
-        except csv.Error as error:
-            source.fail(header.line + reader.line_num, f"{error}; is a quote left open?")
-        lines, columns = _columns(source, header, settings, rows, first, header.line + reader.line_num)
+    numbers, settings, piles, listed = Numbers(exact), dict(header.settings), Piles(), 0
+    for lines, (*names, probabilities, rewards) in _batches(source, header, settings):
         codes = [
             np.fromiter(map(known.__getitem__, words), np.int32, len(words))
-            for known, words in zip((state_codes, action_codes, state_codes), columns)
+            for known, words in zip((state_codes, action_codes, state_codes), names)
         ]
-        probabilities, rewards = (
-            numbers.read(words, lambda row, cause: source.fault(lines[row], f"{name}: {cause}"))  # noqa: B023
-            for name, words in zip(("probability", "reward"), columns[3:])
-        )
-        parts.append((*codes, probabilities, rewards, lines, _half_units(source, columns[3], probabilities)))
+        chances = numbers.read(probabilities, source.complaint(lines, "probability: "))
+        amounts = numbers.read(rewards, source.complaint(lines, "reward: "))
+        piles.add(*codes, chances, amounts, lines, _half_units(source, probabilities, chances))
         listed += len(lines)
         (limits.EXACT_TRANSITIONS if exact else limits.TRANSITIONS).check(listed)
-        if len(rows) < BATCH:
-            break
-    source.refuse(())
-    *columns, lines, halves = map(np.concatenate, zip(*parts))
-    listing, words = Listing(*columns), list(state_codes)
+    source.refuse(() if listed or source.faults else [(0, "the table has no rows")])
+    words = list(state_codes)
+    del state_codes
+    *columns, lines, halves = piles.columns()
+    listing = Listing(*columns)
     # Codes were given a batch at a time, but every name under `state` goes before any that is only a next state.
     first_seen = np.full(len(words), listed)
-    first_seen[listing.states[::-1]] = np.arange(listed)[::-1]
+    np.minimum.at(first_seen, listing.states, np.arange(listed))
     order = first_seen.argsort(kind="stable")
     codes_in_order = order.argsort().astype(np.int32)
-    listing = listing._replace(states=codes_in_order[listing.states], next_states=codes_in_order[listing.next_states])
-    return Cells(listing, [words[code] for code in order.tolist()], list(action_codes), settings, lines, halves)
+    for column in listing.states, listing.next_states:
+        column[:] = codes_in_order[column]
+    return Cells(listing, [words[code] for code in order], list(action_codes), settings, lines, halves)
 
 
-def _columns(
-    source: Source, header: Header, settings: Settings, rows: list[list[str]], first: int, last: int
+def _batches(source: Source, header: Header, settings: Settings) -> Iterator[tuple[Array, list[Sequence[str]]]]:
+    """The line of each row of data, and the five columns."""
+    blocks, first = source.blocks(header.line), header.line + 1
+    for block in blocks:
+        if columns := _split_plainly(block, header):
+            yield np.arange(first, first + len(columns[0]), dtype=np.uint32), columns
+            first += len(columns[0])
+            continue
+        # A quoted cell may run on into the next block, so after a quote one reader takes all the rest.
+        text = chain.from_iterable(map(io.StringIO, chain([block], blocks if '"' in block else ())))
+        reader, before = csv.reader(text, delimiter=header.delimiter, skipinitialspace=True), first
+        try:
+            while rows := list(islice(reader, BATCH)):
+                yield _tidied(source, header, settings, rows, first, before + reader.line_num)
+                first = before + reader.line_num
+        except csv.Error as error:
+            source.fail(before + reader.line_num - 1, f"{error}; is a quote left open?")
+
+
+def _split_plainly(block: str, header: Header) -> list[Sequence[str]] | None:
+    """The columns of a block in which every line is a full row, with nothing quoted."""
+    if '"' in block or "#" in block or header.delimiter == " ":
+        return None
+    cells, stride = block.replace("\n", "\n".center(3, header.delimiter)).split(header.delimiter), header.width + 1
+    if not cells[header.width :: stride].count("\n") == len(cells) // stride == block.count("\n"):
+        return None
+    columns: list[Sequence[str]] = [cells[place:-1:stride] for place in header.places]
+    return columns if _all_filled(columns[3]) else None
+
+
+def _all_filled(words: Sequence[str]) -> bool:
+    return all(map(str.strip, words, repeat("-: \t\xa0")))
+
+
+def _tidied(
+    source: Source, header: Header, settings: Settings, rows: list[list[str]], first: int, beyond: int
 ) -> tuple[Array, list[Sequence[str]]]:
-    """The line of each row of data, and the five columns. Comments and empty rows are set aside."""
-    if set(map(len, rows)) == {header.width} and last - first + 1 == len(rows):
+    """Set aside the comments and empty rows among the lines `first:beyond`."""
+    if set(map(len, rows)) == {header.width} and beyond - first == len(rows):
         columns = list(zip(*rows))
-        filled = all(word.strip("-: \t\xa0") for word in set(columns[header.places[3]]))
-        if filled and "#" not in "".join(columns[0] + columns[-1]):
-            return np.arange(first, last + 1, dtype=np.uint32), [columns[place] for place in header.places]
+        if _all_filled(columns[header.places[3]]) and "#" not in "".join(columns[0] + columns[-1]):
+            return np.arange(first, beyond, dtype=np.uint32), [columns[place] for place in header.places]
     kept, lines, following = [], [], first
     for row in rows:
         text = "".join(row)
         line, following = following, following + 1 + text.count("\n")
         if text.lstrip().startswith("#"):
             _note_setting(source, settings, line, row)
-        elif text.replace("-", "").replace(":", "").strip():  # not empty, nor the rule of a Markdown table
+        elif _all_filled([text]):  # not empty, nor the rule of a Markdown table
             row = _without_comment(row, header) if "#" in text else row
             if len(row) <= max(header.places) - (header.places[2] == max(header.places)):
                 source.fault(line, f"found {len(row)} of the header's {header.width} cells")
             elif "".join(row[header.width :]).strip():
-                source.fault(
-                    line, f"found {len(row)} cells, expected {header.width}: is there a comma in a number or name?"
-                )
+                source.fault(line, f"found {len(row)} cells, expected {header.width}: is there a comma in a cell?")
             else:
                 kept.append([(*row, "")[place] for place in header.places])
                 lines.append(line)

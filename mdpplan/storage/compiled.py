@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 # model will meet more, so it loads early; the command, whose process ends with the job, raises the threshold.
 threshold: float = 4e7
 ONE_JOB = 4e8
+smallest = 3_000  # for less work than this, calling a kernel costs more than NumPy takes
 threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORK_PER_THREAD = 100_000  # less than this does not repay waking a thread
 

@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Array", "Rows", "Survey", "frozen"]
 
-CALL = 4_000  # the work that one NumPy operation costs before it has touched an entry
-
 
 class Survey(NamedTuple):
     """What one pass over the rows tells."""
@@ -71,7 +69,8 @@ class Rows(ABC):
 
     def accelerated(self, passes: float = 1) -> bool:
         """Whether to make this many passes over the rows in compiled code."""
-        return self.dtype == float and compiled.repaid(passes * (self.entries * self.cost + 4 * self.count + CALL))
+        work = self.entries * self.cost + 4 * self.count
+        return work >= compiled.smallest and self.dtype == float and compiled.repaid(passes * work)
 
     def survey(self) -> Survey:
         if not self.accelerated(2):

@@ -39,10 +39,12 @@ def grid_world(
     rewards = np.select([kinds[targets] == b"H", kinds[targets] == b"G"], [hole, goal], step).astype(float)
     next_states = np.where(state_at[targets] < 0, states, state_at[targets])
 
+    listing = Listing(states, actions, next_states, chances[states, landings], rewards)
+    del landings, targets
     rows, columns = cells // stride - 1, cells % stride - 1
     starts = np.flatnonzero(kinds[cells] == b"S")
     return from_listing(
-        Listing(states, actions, next_states, chances[states, landings], rewards),
+        listing,
         Names("state", _CellNames(rows, columns)), Names("action", list(MOVES)),
         start=int(starts[0]), grid=Grid(letters, rows * letters.shape[1] + columns),
     )  # fmt: skip
