@@ -77,7 +77,7 @@ def from_outcomes(
     outcomes: Outcomes, starts: Array, row_actions: Array, states: Names, actions: Names, **extras: Any
 ) -> Model:
     """Build a model from outcomes that are already grouped into rows."""
-    indptr, next_states, probabilities, rewards = outcomes
+    indptr, next_states, probabilities, _ = outcomes
     if len(negative := np.flatnonzero(probabilities < 0)):
         next_states = next_states.copy()
         next_states[negative] = 0  # a negative chance of ending must reach the check on rows too

@@ -79,7 +79,7 @@ def row_faults(
     if survey.least_entry < 0:
         entries = transitions.sparse()
         least = reduce_each(np.minimum, entries.data, entries.indptr).astype(float)
-    for row in np.flatnonzero(wrong | (least < 0)):
+    for row in np.flatnonzero(wrong | (least < 0)).tolist():
         if least[row] < 0:
             yield row, f"probability {least[row]:.10g} is negative"
         else:

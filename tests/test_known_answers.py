@@ -76,7 +76,7 @@ def test_no_finite_answer(read, rows, reason, method):
 
 
 def haddad_monmege(depth):
-    """From the middle, each step towards either end may fall back; by symmetry the left end is reached 70% of the time."""
+    """Each step towards either end may fall back to the middle. By symmetry, 70% of runs end on the left."""
     rows = ["mid,x,l1,0.7,0", "mid,x,r1,0.3,0", f"l{depth},x,,1,1", f"r{depth},x,,1,0"]
     for side in "lr":
         rows += [f"{side}{at},x,{to},0.5,0" for at in range(1, depth) for to in (f"{side}{at + 1}", "mid")]

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -51,6 +52,9 @@ def test_any_format_as_saved(read, format, how):
     assert essence(read(SAVED[how](CLEAN[format]))) == essence(read(CLEAN[format]))
 
 
+MARKDOWN = TABLE.replace(HEAD, HEAD + "---,---,---,--:,--:\n")
+
+
 def quoted(text, separator):
     return "\n".join(",".join(f'"{cell}"' for cell in line.split(separator)) for line in text.splitlines())
 
@@ -79,7 +83,7 @@ def quoted(text, separator):
         (TABLE, TABLE.replace("next_state", "Next State").replace("0.25", "25%")),
         (TABLE, TABLE.replace("cold,0.75", "cold\u200b ,0.75")),
         (TABLE, TABLE.replace("reward\n", "reward,note\n").replace(",3\n", ',3,"two\nlines"\n')),
-        (TABLE, "# discount: 0.5\n" + "".join(f"| {line.replace(',', ' | ')} |\n" for line in TABLE.replace(HEAD, HEAD + "---,---,---,--:,--:\n").splitlines()[1:])),
+        (TABLE, re.sub(r"(?m)^(?=[^#\n])|(?<=[^\n])$(?<!: 0.5)|,", " | ", MARKDOWN)),
         (KEYWORD, KEYWORD.replace(" ", ",")),
         (KEYWORD, KEYWORD.replace(".", ",")),
         (KEYWORD, KEYWORD.replace(" ", ";")),
@@ -129,7 +133,7 @@ def test_other_spellings(read, clean, text):
         (HEAD, "no rows"),
         ("state,action,probability,reward\na,x,1,1", ":1: no column for next_state"),
         (HEAD.replace("\n", ",cost\n"), "both hold the reward"),
-        (HEAD + "a,x,b,1,4\na,x,b,1,4", ":2: action x, state a: probabilities sum to 2, expected 1; one of its outcomes is listed twice"),
+        (HEAD + "a,x,b,1,4\na,x,b,1,4", ":2: .* sum to 2, expected 1; one of its outcomes is listed twice"),
         (HEAD + "a,x,a,.5,1\na,x,A,.5,1", ":3: state 'A' has no rows, and differs from 'a' only by letter case"),
         (HEAD + "a,x,a,.5,1\na,X,a,.5,1", "'x' and 'X' differ only by letter case"),
         (HEAD + "a,x,a,0,5,1", ":2: found 6 cells, expected 5"),

@@ -17,7 +17,7 @@ from mdpplan.storage import compiled
 COMMANDS = {
     "finite": "plan", "vi": "plan", "pi": "plan", "mpi": "plan", "lp": "plan", "solve": "plan", "average": "plan",
     "evaluate": "study", "compare": "study", "learn": "learn", "simulate": "learn", "grade": "grade",
-    "check": "models", "convert": "models", "generate": "models",
+    "check": "check", "convert": "models", "generate": "models",
 }  # fmt: skip
 
 

@@ -54,16 +54,15 @@ class _NothingToWrite(Exception):
 
 def run_batch(task: Task, files: Sequence[str], options: Options, also_read: Sequence[str] = ()) -> Status:
     check_combination(options)
-    folder = options.output_dir if hasattr(options, "jobs") else None
+    folder = options.output_dir
     style = style_of(options)._replace(shared=len(files) > 1 and not folder)
     jobs = _jobs(files, options, style, folder)
-    protect(
-        [*files, *also_read], [options.output, *(path for job in jobs for path in (*job.targets, job.picture))], options
-    )
+    targets = [path for job in jobs for path in (*job.targets, job.picture)]
+    protect([*files, *also_read], [options.output, *targets], options)
     if folder:
         os.makedirs(folder, exist_ok=True)
     work = partial(_attempt, task, options, style)
-    if len(files) > 1 and getattr(options, "jobs", 1) > 1:
+    if len(files) > 1 and options.jobs > 1:
         from mdpplan.cli.workers import in_workers
 
         options.progress = False
@@ -73,11 +72,7 @@ def run_batch(task: Task, files: Sequence[str], options: Options, also_read: Seq
 
 
 def _jobs(files: Sequence[str], options: Options, style: Style, folder: str | None) -> list[Job]:
-    picture = getattr(options, "plot", None)
-    if [*files, *vars(options).values()].count("-") > 1 + (options.output == "-") + (
-        getattr(options, "file", None) == "-"
-    ):
-        raise UsageError("standard input (-) can be read only once")
+    picture = options.plot
     if style.format == "npz" and not folder and (len(files) > 1 or (not options.output and sys.stdout.isatty())):
         raise UsageError("--format npz writes a binary file for each input: add -o FILE, or --output-dir DIR")
     if picture and picture.lower().rpartition(".")[2] not in PICTURES:
@@ -86,8 +81,8 @@ def _jobs(files: Sequence[str], options: Options, style: Style, folder: str | No
         raise MdpError(NO_PLOTS)
     jobs = []
     for file, stem in zip(files, stems(files) if folder or picture else files):
-        own = picture and "{0}-{2}{1}".format(*os.path.splitext(picture), stem)
-        jobs.append(Job(file, files_for(stem, style, options) if folder else {}, own if len(files) > 1 else picture))
+        own = f"-{stem}".join(os.path.splitext(picture)) if picture and len(files) > 1 else picture
+        jobs.append(Job(file, files_for(stem, style, options) if folder else {}, own))
     return jobs
 
 
@@ -103,7 +98,7 @@ def _attempt(task: Task, options: Options, style: Style, job: Job) -> Done:
             write_files({path: whole(report, style, part) for path, part in job.targets.items()})
     except UsageError:
         raise
-    except (MdpError, OSError, MemoryError) as error:
+    except Exception as error:  # whatever one file does, the others are still due
         return _failure(style, job, describe(error, name))
     messages = [f"{name}: note: {note}" for note in notes if not options.quiet] + list(complaints)
     return Done(status, messages, None if job.targets else FORMATS[style.format].write(report, style))

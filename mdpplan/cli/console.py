@@ -7,7 +7,7 @@ from enum import IntEnum
 from math import log
 from typing import Any
 
-from mdpplan.errors import FileError, UsageError
+from mdpplan.errors import FileError, MdpError, UsageError
 from mdpplan.output.tables import printable
 
 PATIENCE = 1.0  # seconds before progress is shown
@@ -36,7 +36,8 @@ def describe(error: BaseException, file: str = "") -> str:
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename or 'standard output'}: {error.strerror or error}"
-    cause = "not enough memory" if isinstance(error, MemoryError) else str(error)
+    cause = str(error) if isinstance(error, MdpError) else f"a fault in mdpplan, please report it: {error!r}"
+    cause = "not enough memory" if isinstance(error, MemoryError) else cause
     return f"{file}: {cause}" if file and not isinstance(error, UsageError) else f"Error: {cause}"
 
 

@@ -7,20 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
-from mdpplan.cli.options import Options
+from mdpplan.cli.options import LISTS, Options
 from mdpplan.errors import UsageError
 from mdpplan.files import replacing
 from mdpplan.output.render import FORMATS, Style
 
 Pieces = Iterable[str | bytes]
-READ_OPTIONS = "policy", "initial_policy", "initial_values", "terminal_values"
 
 
 def style_of(options: Options) -> Style:
     """Settles `options.format` too."""
     by_suffix = {each.suffix: name for name, each in FORMATS.items()}
     options.format = options.format or by_suffix.get((options.output or "").lower().rpartition(".")[2], "text")
-    return Style(options.format, options.digits, getattr(options, "only", None))
+    return Style(options.format, options.digits, options.only)
 
 
 def stems(files: Sequence[str]) -> list[str]:
@@ -51,14 +50,12 @@ def stems(files: Sequence[str]) -> list[str]:
 def files_for(stem: str, style: Style, options: Options) -> dict[str, str | None]:
     """The files that --output-dir gets for one input, and which bare part each holds, if not the whole report."""
     stem = os.path.join(options.output_dir, stem)
-    if style.format != "text" or not hasattr(options, "only"):
+    if style.format != "text" or options.command == "check":
         return {f"{stem}{'.' + style.only if style.only else ''}.{FORMATS[style.format].suffix}": None}
     files: dict[str, str | None] = {
         f"{stem}.{part}.txt": part for part in ([style.only] if style.only else ["values", "policy"])
     }
-    if options.command == "average" or any(
-        vars(options).get(name) for name in ("trace", "explain", "ties", "q_values")
-    ):
+    if options.command == "average" or options.trace or options.explain or options.ties or options.q_values:
         files[f"{stem}.report.txt"] = None
     return files
 
@@ -68,7 +65,7 @@ def protect(inputs: Iterable[str], outputs: Iterable[str | None], options: Optio
     if len(set(map(os.path.abspath, targets))) < len(targets):
         raise UsageError("two outputs have the same name: give each its own")
     if existing := [path for path in targets if os.path.isfile(path)]:
-        sources = [*inputs, *filter(None, map(vars(options).get, READ_OPTIONS))]
+        sources = [*inputs, *filter(None, map(vars(options).get, LISTS))]
         read = {_identity(0 if path == "-" else path) for path in sources if path == "-" or os.path.isfile(path)}
         for path in existing:
             if _identity(path) in read:

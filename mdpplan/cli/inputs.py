@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from mdpplan.cli.options import Options
+from mdpplan.cli.options import LISTS, Options
 from mdpplan.errors import FileError, MdpError, UsageError
 from mdpplan.formats import Reading, read_source
 from mdpplan.formats.source import Source
@@ -26,7 +26,7 @@ def model_of(file: str, options: Options) -> Model:
 
 def parsed(options: Options, name: str, parse: Callable[[str], Parsed]) -> Parsed | None:
     """An option that depends on the model, if it was given. Its errors name it."""
-    if (text := getattr(options, name, None)) is None:
+    if (text := getattr(options, name)) is None:
         return None
     try:
         return parse(text)
@@ -48,12 +48,11 @@ def states_of(options: Options, model: Model) -> list[int]:
 
 def settings_of(options: Options, model: Model, textbook: bool = False) -> Settings:
     """`textbook` makes the change rule the default."""
-    given = vars(options)
-    stop = given.get("stop") or ("change" if textbook and given.get("iterations") is None else "bound")
+    stop: Any = options.stop or ("change" if textbook and options.iterations is None else "bound")
     policy = parsed(options, "initial_policy", lambda text: _given().policy_from(text, model, partial=True))
     return Settings(
-        options.tolerance, stop, given.get("iterations"), options.max_iterations,  # type: ignore[arg-type]
-        values_of(options, "initial_values", model), policy, given.get("eval_sweeps"),
+        options.tolerance, stop, options.iterations, options.max_iterations,
+        values_of(options, "initial_values", model), policy, options.eval_sweeps,
     )  # fmt: skip
 
 
@@ -78,6 +77,8 @@ def check_combination(options: Options) -> None:
     for pair, advice in clashes.items():
         if given.issuperset(pair):
             raise UsageError(advice)
+    if [*(options.files or [options.file]), *map(vars(options).get, LISTS)].count("-") > 1:
+        raise UsageError("standard input (-) can be read only once")
     if "states" in given and not given & {"trace", "explain"}:
         raise UsageError("--states chooses what to show: add --trace or --explain")
     if "terminal_values" in given and "horizon" not in given:
@@ -86,8 +87,8 @@ def check_combination(options: Options) -> None:
 
 def discount_note(options: Options, model: Model) -> tuple[str, ...]:
     """Say that 0.9 was assumed, where the output will not."""
-    assumed = options.discount is None and model.discount is None and not getattr(options, "horizon", None)
-    shown = FORMATS[options.format].shows_discount and not (getattr(options, "only", None) and options.format == "text")
+    assumed = options.discount is None and model.discount is None and not options.horizon
+    shown = FORMATS[options.format].shows_discount and not (options.only and options.format == "text")
     return ("discount 0.9 assumed; set it with -g",) if assumed and not shown else ()
 
 

@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from io import BytesIO
 
-from click import IntRange
+from click import IntRange, Option
 
 from mdpplan import api
 from mdpplan.cli import options as shared
@@ -24,7 +24,7 @@ USUAL = Course()
 PATH_STEPS = 100
 
 
-def _count(name: str, help: str, least: int = 1) -> shared.Option:
+def _count(name: str, help: str, least: int = 1) -> Option:
     return setting(
         f"--{name.replace('_', '-')}", type=IntRange(least), default=getattr(USUAL, name), metavar="N", help=help
     )
@@ -37,15 +37,16 @@ def _count(name: str, help: str, least: int = 1) -> shared.Option:
     setting("--step-size", type=Quantity(0, 1), default=USUAL.step_size, help="The learning rate."),
     setting("--step-decay", type=Quantity(0, 1), default=USUAL.step_decay,
             help="The n-th update of a pair uses step size / n^this. Try 0.7: step size 1 never settles on ice."),
-    setting("--exploration", type=Quantity(0, 1), default=USUAL.exploration, help="The first chance of a random action."),
+    setting("--exploration", type=Quantity(0, 1), default=USUAL.exploration,
+            help="The chance of a random action, at first."),
     _count("exploration_period", "After E episodes, exploration is divided by floor(E / N)."),
     _count("explore_until", "No exploration once this many episodes are done.", 0),
     _count("snapshot_every", "Write the greedy policy after every N episodes."),
     _count("runs", "Average this many independent runs."),
     shared.SEED,
-    setting("--output-dir", type=shared.PATH, default=".", metavar="DIR", help="Where the files go."),
+    setting("--output-dir", "folder", type=shared.PATH, default=".", metavar="DIR", help="Where the files go."),
     flag("--no-pdf", help="Leave out report.pdf."),
-    shared.READING, shared.WRITING[:2], shared.QUIET,
+    shared.READING, shared.STYLE, shared.QUIET,
 )  # fmt: skip
 def learn(options: Options) -> int:
     """SARSA and Q-learning, scored against the exact optimum.
@@ -56,9 +57,8 @@ def learn(options: Options) -> int:
     Example:
       mdpplan learn lake.txt --output-dir out
     """
-    options.output = None
     names = ["rewards.txt", *(f"policies-{name.lower()}.txt" for name in LEARNERS), "report.pdf"]
-    options.targets = [os.path.join(options.output_dir, name) for name in names]
+    options.targets = [os.path.join(options.folder, name) for name in names]
     protect([options.file], options.targets, options)
     return run_batch(_learn, [options.file], options)
 
@@ -87,8 +87,8 @@ def _learn(file: str, options: Options) -> Finding:
     given = {name: getattr(options, name) for name in Course._fields}
     course = Course(**given)._replace(discount=chosen_discount(model, options.discount, USUAL.discount))
     start, progress = _start(model, options), Progress.wanted(options.quiet, file)
-    os.makedirs(options.output_dir, exist_ok=True)
-    outcome = experiment.learn(model, start, course, progress and progress.show)
+    os.makedirs(options.folder, exist_ok=True)
+    outcome = experiment.learn(model, start, course, progress.show if progress else None)
     contents: list[Pieces] = [studies.reward_lines(outcome, options.digits)]
     contents += [studies.policy_lines(model, learner) for learner in outcome.learners]
     notes = [*model.notes, *discount_note(options, model)]
@@ -102,9 +102,8 @@ def _learn(file: str, options: Options) -> Finding:
         notes.append(f"no report.pdf, as {NO_PLOTS}")
     write_files(dict(zip(options.targets, contents)))
     report = studies.learning_report(file, model, outcome)
-    return Finding(
-        report._replace(heading=report.heading | {"wrote": ", ".join(options.targets[: len(contents)])}), notes
-    )
+    report.heading["wrote"] = ", ".join(options.targets[: len(contents)])
+    return Finding(report, notes)
 
 
 def _simulate(file: str, options: Options) -> Finding:

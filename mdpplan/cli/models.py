@@ -1,29 +1,20 @@
-"""Commands about model files: check, convert and generate."""
+"""Commands that write models: convert and generate."""
 
 import inspect
 import sys
 from dataclasses import replace
 from importlib.resources import files
 
-import numpy as np
 from click import Argument, Choice, IntRange
 
 from mdpplan.cli import options as shared
-from mdpplan.cli.batch import Finding, run_batch
 from mdpplan.cli.console import Status, say
 from mdpplan.cli.destinations import output_stream, protect
-from mdpplan.cli.inputs import model_of, reading_of
+from mdpplan.cli.inputs import model_of
 from mdpplan.cli.options import Options, Quantity, command, setting
-from mdpplan.errors import FileError, UsageError
-from mdpplan.formats import SUFFIXES, WRITTEN, format_of, read_model, read_source, write_model, write_stream
-from mdpplan.formats.source import Source
+from mdpplan.errors import UsageError
+from mdpplan.formats import SUFFIXES, WRITTEN, read_model, write_model, write_stream
 from mdpplan.model import Model
-from mdpplan.names import counted
-from mdpplan.output.plans import introduction
-from mdpplan.output.report import Report
-from mdpplan.output.tables import Table, Words
-from mdpplan.solvers.problem import row_notes
-from mdpplan.storage import Sparse
 from mdpplan.worlds.families import FAMILIES
 
 EXAMPLES = {
@@ -46,17 +37,6 @@ SIZES = {
     "demand": "inventory: the largest demand.",
     "spaces": "parking: spaces per row.",
 }
-
-
-@command(shared.FILES, shared.READING, shared.WRITING, shared.OUTPUT_DIR, shared.JOBS)
-def check(options: Options) -> int:
-    """Say how a file is read, and list all its faults.
-
-    \b
-    Example:
-      mdpplan check models/*.txt
-    """
-    return run_batch(_check, options.files, options)
 
 
 @command(
@@ -109,12 +89,8 @@ def generate(options: Options) -> int:
         example = EXAMPLES[options.family]
         model, verbatim, own_suffix = read_model(str(example)), example.read_bytes(), example.name[-3:]
     suffix = (options.output or "").lower().rpartition(".")[2]
-    if (
-        verbatim
-        and not options.to
-        and options.discount is None
-        and (suffix == own_suffix or suffix not in (*SUFFIXES, "gz"))
-    ):
+    converted = options.to or options.discount is not None or (suffix != own_suffix and suffix in (*SUFFIXES, "gz"))
+    if verbatim and not converted:
         with output_stream(options.output) as stream:
             stream.write(verbatim)
         return Status.DONE
@@ -138,40 +114,3 @@ def _write(model: Model, options: Options, name: str, notes: tuple[str, ...] = (
     for note in () if options.quiet else (*notes, *dropped):
         say(f"{name}: note: {note}")
     return Status.DONE
-
-
-def _check(file: str, options: Options) -> Finding:
-    reading, format = reading_of(options), "unknown"
-    try:
-        with Source(file) as source:
-            format = format_of(source, reading)
-            model = read_source(source, reading)
-    except FileError as error:
-        lines, causes = zip(*((fault.line, fault.cause) for fault in error.faults))
-        record = {"file": file, "format": format, "error": str(error.faults[0])}
-        record["faults"] = [{"line": line, "cause": cause} for line, cause in zip(lines, causes)]  # type: ignore[assignment]
-        heading = {"file": file, "format": format, "verdict": counted(len(lines), "fault")}
-        sheet = Table("", ["key", "value"], [Words([f"line {line}" for line in lines]), Words(causes)])
-        return Finding(Report(heading, [], record, lambda: sheet), (), Status.FAILED, list(map(str, error.faults)))
-    facts = {"format": format} | introduction(file, model) | _facts(model)
-    del facts["file"]
-    sheet = Table("", ["key", "value"], [Words(list(facts)), Words(list(facts.values()))])
-    record = {"file": file, "format": format, "states": model.states, "actions": model.actions}  # type: ignore[dict-item]
-    return Finding(Report({"file": file} | facts, [], record | {"facts": facts, "faults": []}, lambda: sheet))  # type: ignore[dict-item]
-
-
-def _facts(model: Model) -> dict[str, str]:
-    rows, discount = model.transitions, 0.9 if model.discount is None else model.discount
-    count = np.count_nonzero(rows.data if isinstance(rows, Sparse) else rows.dense())
-    by_state = (model.rewards == model.rewards[model.starts[:-1]].repeat(np.diff(model.starts))).all()
-    basis = "outcome" if model.outcomes else "state" if by_state else "state and action"
-    facts = {
-        "states": model.states.sample(),
-        "actions": model.actions.sample(),
-        "transitions": f"{count:,} in {counted(rows.count, 'row')}, held {type(rows).__name__.lower()}",
-        "rewards": f"by {basis}; expected values from {model.rewards.min():.10g} to {model.rewards.max():.10g}",
-        "discount": "none given" if model.discount is None else str(model.discount),
-    }
-    facts |= {} if model.start is None else {"start": model.states[model.start]}
-    notes = [*model.notes, *(f"at discount {discount}, {note}" for note in row_notes(model, discount))]
-    return facts | ({"notes": "; ".join(notes)} if notes else {}) | {"verdict": "no faults"}

@@ -14,8 +14,16 @@ from mdpplan.errors import MdpError
 from mdpplan.formats.numbers import number
 from mdpplan.output import render
 
-Options = SimpleNamespace  # a command's parsed options, by name
 DEFAULTS = formats.Reading()
+
+
+class Options(SimpleNamespace):
+    """A command's parsed options, by name. One that the command does not have reads as not given."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return None
 
 
 class Quantity(click.ParamType):  # type: ignore[type-arg, unused-ignore]
@@ -60,6 +68,7 @@ def command(*groups: click.Parameter | list[Option]) -> Callable[[Callable[[Opti
     return make
 
 
+LISTS = "policy", "initial_policy", "initial_values", "terminal_values"  # the options that may name a file to read
 PATH = click.Path(readable=False)  # for completion; a batch reports a bad file and goes on
 FILES = Argument(["files"], nargs=-1, required=True, type=PATH, metavar="FILE...")
 FILE = Argument(["file"], type=PATH)
@@ -115,12 +124,11 @@ READING = [
 QUIET = flag("-q", "--quiet", help="No notes or progress.")
 OUTPUT_FILE = setting("-o", "--output", type=PATH, metavar="FILE", help="Write here instead of standard output.")
 OUTPUT_DIR = setting("--output-dir", type=PATH, metavar="DIR", help="Write files for each input into this folder.")
-WRITING = [
+STYLE = [
     setting("--format", type=Choice(list(render.FORMATS)), help="Default: text, or what the suffix of -o suggests."),
     setting("--digits", type=IntRange(0, 30), default=6, metavar="N", help="Decimals to print."),
-    OUTPUT_FILE,
-    QUIET,
 ]
+WRITING = [*STYLE, OUTPUT_FILE, QUIET]
 ONLY = setting("--only", type=Choice(["values", "policy"]), help="Just that matrix or vector, as bare numbers.")
 PLOT = setting("--plot", type=PATH, metavar="FILE", help="Also draw a picture: PNG, SVG or PDF.")
 JOBS = setting("--jobs", type=IntRange(1), default=1, metavar="N", help="Work on N files at once.")

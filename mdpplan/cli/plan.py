@@ -18,15 +18,8 @@ from mdpplan.solvers.settings import TOLERANCE, given_values
 from mdpplan.solvers.steps import together
 
 BATCH = [*shared.READING, shared.ONLY, *shared.WRITING, shared.OUTPUT_DIR, shared.JOBS, shared.PLOT]
-INFINITE = [
-    shared.DISCOUNT,
-    *shared.STOPPING,
-    shared.INITIAL_POLICY,
-    shared.EXACT,
-    shared.TRACE,
-    *shared.DETAIL,
-    *BATCH,
-]
+ITERATING = [shared.DISCOUNT, *shared.STOPPING, shared.INITIAL_POLICY]
+INFINITE = [*ITERATING, shared.EXACT, shared.TRACE, *shared.DETAIL, *BATCH]
 
 
 @command(shared.FILES, shared.HORIZON, shared.DISCOUNT, shared.TERMINAL_VALUES, shared.EXACT, shared.DETAIL, BATCH)
@@ -91,16 +84,7 @@ def lp(options: Options) -> int:
     return run_batch(_plan, options.files, options)
 
 
-@command(
-    shared.FILES,
-    shared.DISCOUNT,
-    shared.TOLERANCE,
-    shared.CAP,
-    shared.INITIAL_VALUES,
-    shared.EXACT,
-    shared.CHOICES,
-    BATCH,
-)
+@command(shared.FILES, INFINITE)
 def solve(options: Options) -> int:
     """Infinite horizon, by the quickest route for the model.
 
@@ -123,19 +107,16 @@ def average(options: Options) -> int:
 
 
 def _plan(file: str, options: Options) -> Finding:
-    model, given = model_of(file, options), vars(options)
-    horizon, choices = given.get("horizon"), options.ties or options.q_values
-    settings = None if horizon else settings_of(options, model, bool(given.get("trace") or given.get("explain")))
-    shows = _working(model, options, settings and settings.initial_values)
-    progress = Progress.wanted(
-        not options.progress, file, horizon or given.get("iterations"), given.get("tolerance") or TOLERANCE
-    )
+    model, horizon, choices = model_of(file, options), options.horizon, options.ties or options.q_values
+    settings = settings_of(options, model, textbook=options.trace or options.explain)
+    shows = _working(model, options, settings.initial_values) if options.trace or options.explain else []
+    steps, tolerance = horizon or options.iterations, options.tolerance or TOLERANCE
     course = _convergence(model, options) if options.plot and not horizon else None
-    watch = together(progress, course, *shows)
-    if settings is None:
+    watch = together(Progress.wanted(not options.progress, file, steps, tolerance), course, *shows)
+    if horizon:
         final = values_of(options, "terminal_values", model)
         solution = api.finite_horizon(
-            model, options.horizon, options.discount, terminal_values=final, choices=choices, watch=watch
+            model, horizon, options.discount, terminal_values=final, choices=choices, watch=watch
         )
     else:
         solution = api.run(options.command, model, options.discount, settings._replace(choices=choices, watch=watch))
@@ -152,9 +133,7 @@ def _average(file: str, options: Options) -> Finding:
     model = model_of(file, options)
     settings = settings_of(options, model)._replace(watch=Progress.wanted(not options.progress, file))
     solution = api.average_reward(model, **settings._asdict())
-    complaint = (
-        f"{file}: not converged after {solution.iterations} iterations; error bound {bound(solution.error_bound)}"
-    )
+    complaint = f"{file}: not converged (error bound {bound(solution.error_bound)})"
     return Finding(
         average_report(file, model, solution, options.digits), model.notes + solution.notes,
         Status.DONE if solution.converged else Status.FELL_SHORT, [complaint] * (not solution.converged),
@@ -179,14 +158,11 @@ def shortfall(file: str, solution: Solution, options: Options) -> tuple[Status, 
 
 def _working(model: Model, options: Options, initial_values: Any) -> list[Any]:
     """The watchers for --explain and --trace."""
-    explain, trace = getattr(options, "explain", False), getattr(options, "trace", False)
-    if not explain and not trace:
-        return []
     from mdpplan.output.working import Explanation, Trace
 
     states = states_of(options, model)
-    shows: list[Any] = [Explanation(model, states, options.digits, options.command == "finite")] if explain else []
-    return shows + ([Trace(model, states, given_values(model, initial_values))] if trace else [])
+    explanation = [Explanation(model, states, options.digits, bool(options.horizon))] if options.explain else []
+    return [*explanation, *([Trace(model, states, given_values(model, initial_values))] if options.trace else [])]
 
 
 def _convergence(model: Model, options: Options) -> Any:

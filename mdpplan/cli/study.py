@@ -70,5 +70,6 @@ def _compare(file: str, options: Options) -> Finding:
     complaints = [line for entry in entries for line in shortfall(f"{file}: {entry.label}", entry.solution, options)[1]]
     return Finding(
         comparison_report(file, model, optimum, entries), model.notes + optimum.notes + discount_note(options, model),
-        Status.FELL_SHORT if complaints else Status.DONE, complaints, lambda plots: plots.comparison_figure(file, entries),
+        Status.FELL_SHORT if complaints else Status.DONE, complaints,
+        lambda plots: plots.comparison_figure(file, entries),
     )  # fmt: skip

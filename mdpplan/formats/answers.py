@@ -132,7 +132,7 @@ def _order(listed: list[str], model: Model) -> Array:
         raise MdpError(f"found {len(set(listed))} states in {len(listed)} rows, expected {len(model.states)}")
     if model.states.named and not all(word.isdigit() for word in listed):
         return np.argsort([model.states.find(word) for word in listed])
-    return np.argsort([number(word) for word in listed])
+    return np.argsort([float(number(word)) for word in listed])
 
 
 def _like_actions(words: Array, model: Model) -> bool:

@@ -47,7 +47,7 @@ def read(source: Source, reading: Reading) -> Model:
     listing = Listing(*(column[live].astype(np.int32) for column in listing[:3]), *(each[live] for each in listing[3:]))
     lines, names = lines[live], Names.numbered("state", count, reading.one_based)
     if len(idle := np.setdiff1d(np.arange(count), np.r_[listing.states, ends])):
-        notes.append(f"no transitions, so terminal and worth 0: states {abridged(idle + names.first)}")
+        notes.append(f"no transitions, so terminal and worth 0: states {abridged((idle + names.first).tolist())}")
 
     def half_units() -> Array:
         wanted = set(lines.tolist())

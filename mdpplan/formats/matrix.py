@@ -40,7 +40,8 @@ def read(source: Source, reading: Reading) -> Model:
     actions = Names.numbered("action", header.actions, reading.one_based)
     order = by_state(header.states, header.actions)
     rewards, starts = body.rewards.ravel(), np.arange(0, len(order) + 1, header.actions, dtype=np.int32)
-    row_actions, endings, notes = np.arange(len(order), dtype=np.int32) % header.actions, None, ()
+    row_actions, endings = np.arange(len(order), dtype=np.int32) % header.actions, None
+    notes: tuple[str, ...] = ()
     if body.zero.any():
         zero = body.zero[order]
         kept, notes = _zero_rows(source, reading, zero.reshape(body.rewards.shape), body, states, actions)
@@ -147,7 +148,7 @@ def _joined(source: Source, parts: list[Rows], lines: Array) -> tuple[Rows, Arra
     rows: Rows
     if all(isinstance(part, Dense) for part in parts) and not parts[0].exact and not source.faults:
         rows = parts[0] if len(parts) == 1 else Dense(np.concatenate([part.dense() for part in parts]))
-        return rows, ~rows.dense().any(axis=1)
+        return rows, np.logical_not(rows.dense().any(axis=1))
     rows = Sparse.stacked([part.sparse() for part in parts])
     limits.TRANSITIONS.check(rows.entries)
     if source.faults:

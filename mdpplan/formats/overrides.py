@@ -5,6 +5,7 @@ Wildcards are never expanded just to be looked up, so `R: * : * : * 0` costs not
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,9 @@ class Overrides:
             raise MdpError("too many states, actions and observations together")
         self.shape, self.kind, self.added = shape, object if exact else float, 0
         self.strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        # Entries are grouped by which axes they name. Each has a cell, a serial number, a value, a line and a half unit.
+        # Grouped by which axes they name, entries are (cell, serial number, value, line, half unit).
         self.singles: defaultdict[tuple[bool, ...], list[tuple[Any, ...]]] = defaultdict(list)
-        self.batches: defaultdict[tuple[bool, ...], list[list[Array]]] = defaultdict(list)
+        self.batches: defaultdict[tuple[bool, ...], list[Sequence[Array]]] = defaultdict(list)
 
     def put(self, place: list[Any], value: Any, line: int, half_unit: float = 0.0) -> None:
         self.added += 1

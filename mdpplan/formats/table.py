@@ -107,7 +107,7 @@ def _replace(columns: list[Array], places: Array) -> None:
             column[:] = places[column]
 
 
-def _misnamed(listing: Listing, states: Names, actions: Names, terminal: Array) -> Iterator[tuple[int, str]]:
+def _misnamed(listing: Listing, states: Names, actions: Names, terminal: Array) -> Iterator[tuple[Any, str]]:
     yield from ((row, "the state is missing") for row in np.flatnonzero(listing.states < 0))
     # A row with no action, no next state and no reward only lists its state as terminal.
     bare = np.flatnonzero(listing.actions == NO_ACTION)

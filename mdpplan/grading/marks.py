@@ -63,7 +63,7 @@ class Grader:
         for kind in "values", "policy":
             if sum(getattr(part, kind) is not None for part in parts) > 1:
                 raise MdpError(f"more than one of {', '.join(files)} holds the {kind}")
-        return Written(*(next((each for each in field if each is not None), None) for field in zip(*parts)))  # type: ignore[arg-type]
+        return Written(*(next((each for each in field if each is not None), None) for field in zip(*parts)))
 
     def _right(self, readings: list[Attempt]) -> Iterator[tuple[str, Attempt]]:
         for name, key in self.keys.items():

@@ -1,7 +1,7 @@
 """A whole learning assignment: both learners, their curves and policies, and how good those really are."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from mdpplan.storage.segments import first_true
 
 LEARNERS = {"SARSA": True, "Q-learning": False}  # whether each learns the value of the policy that it follows
 LATE = 100  # episodes at the end, over which the final reward is averaged
+BATCH_STEPS = 1e6
 WORK_PER_STEP = 1000  # of the plain loop, in `compiled`'s units
 
 
@@ -47,8 +48,11 @@ class Learner(NamedTuple):
     name: str
     rewards: Array  # per episode, the mean of the runs
     snapshots: dict[int, Array]  # the first run's greedy policy after so many episodes
-    policy: Array  # the first run's last
     value: float  # of the last policy from the start, the mean of the runs; NaN if not finite
+
+    @property
+    def policy(self) -> Array:
+        return self.snapshots[len(self.rewards)]
 
     @property
     def late_reward(self) -> float:
@@ -64,57 +68,52 @@ class Experiment(NamedTuple):
 
 
 def learn(model: Model, start: int, course: Course, progress: Callable[[float], None] | None = None) -> Experiment:
+    """`progress` is told what share of the work is done."""
     limits.EPISODES.check(course.episodes)
     limits.RESULT_CELLS.check(course.episodes // course.snapshot_every * len(model.states))
     problem, sampler = settle(model, course.discount), Sampler.of(model)
     sampler = sampler._replace(rewards=signed(model, sampler.rewards))
     optimum = optimize(model, problem, "solve", Settings())
-    course = course._replace(
-        max_steps=course.max_steps or 10 * (model.grid.letters.size if model.grid else len(model.states))
-    )
+    cells = model.grid.letters.size if model.grid else len(model.states)
+    course = course._replace(max_steps=course.max_steps or 10 * cells)
     learners = []
     for place, (name, on_policy) in enumerate(LEARNERS.items()):
-        rewards, values, first = np.zeros(course.episodes), [], None
+        rewards, values = np.zeros(course.episodes), []
+        snapshots: dict[int, Array] = {}
         for run in range(course.runs):
-            share = (place * course.runs + run) / (2 * course.runs)
-            told = progress and (lambda done, share=share: progress(share + done / (2 * course.runs)))
-            totals, snapshots = train(sampler, start, course, on_policy, [course.seed, run, place], told, run == 0)
-            policies = {episode: model.row_actions[rows] for episode, rows in snapshots.items()}
-            rewards += signed(model, totals)
-            values.append(_value(model, problem, policies[course.episodes], start))
-            first = first or policies
-        assert first
-        learners.append(Learner(name, rewards / course.runs, first, first[course.episodes], float(np.mean(values))))
+            generator, tie_breaker = np.random.default_rng([course.seed, run, place]).spawn(2)
+            for done, totals, q_values in _train(sampler, start, course, on_policy, generator):
+                rewards[done - len(totals) : done] += signed(model, totals)
+                if done == course.episodes or (run == 0 and done % course.snapshot_every == 0):
+                    policy = model.row_actions[_greedy(sampler.starts, q_values, tie_breaker)]
+                    snapshots |= {done: policy} if run == 0 else {}
+                if progress:
+                    progress((place + (run + done / course.episodes) / course.runs) / len(LEARNERS))
+            values.append(_value(model, problem, policy, start))
+        learners.append(Learner(name, rewards / course.runs, snapshots, float(np.mean(values))))
     return Experiment(course, start, learners, optimum.policy, float(optimum.values[start]))
 
 
-def train(
-    sampler: Sampler, start: int, course: Course, on_policy: bool, seed: list[int],
-    progress: Callable[[float], None] | None = None, snapshots: bool = True,
-) -> tuple[Array, dict[int, Array]]:  # fmt: skip
-    """One run: each episode's total reward, and the greedy policy, as rows, at each snapshot and at the end."""
-    generator, tie_breaker = np.random.default_rng(seed).spawn(2)
+def _train(
+    sampler: Sampler, start: int, course: Course, on_policy: bool, generator: np.random.Generator
+) -> Iterator[tuple[int, Array, Array]]:
+    """One run, in batches: the episodes done so far, the batch's total rewards, and the Q-values."""
     q_values, visits = np.zeros((2, sampler.starts[-1]))
-    explorations, totals, policies = course.explorations(), np.zeros(course.episodes), {}
+    explorations = course.explorations()
     numbers = start, course.max_steps, float(course.discount), float(course.step_size), float(course.step_decay)
     done, pace = 0, 0.0
     while done < course.episodes:
-        # Short batches at first, so that a long run soon finds that compiling pays; then about 0.1 s of steps each.
-        until = min(done + (max(1, int(5e6 / pace)) if done else 1), 2 * done + 1, course.episodes)
-        until = min(until, done - done % course.snapshot_every + course.snapshot_every) if snapshots else until
-        arrays: list[Any] = [*sampler, q_values, visits, explorations[done:until], totals[done:until]]
-        if compiled.repaid((until - done) * pace * WORK_PER_STEP):
-            steps = compiled.jit(run_episodes)(*arrays, generator, *numbers, on_policy)  # type: ignore[call-arg]
+        # Batches are short at first, so that a long run soon finds that compiling pays, and end at each snapshot.
+        size = min(done + 1, int(BATCH_STEPS / max(pace, 1)) + 1, course.snapshot_every - done % course.snapshot_every)
+        rates = explorations[done : done + size]
+        arrays: list[Any] = [*sampler, q_values, visits, rates, totals := np.zeros(len(rates))]
+        loop: Any = run_episodes
+        if compiled.repaid(len(rates) * pace * WORK_PER_STEP):
+            loop = compiled.jit(run_episodes)
         else:
-            steps = run_episodes(*map(memoryview, arrays), generator, *numbers, on_policy)  # type: ignore[arg-type, call-arg]
-        done, pace = until, steps / (until - done)
-        if done == course.episodes or (snapshots and done % course.snapshot_every == 0):
-            policies[done] = _greedy(
-                sampler.starts, q_values, tie_breaker if done < course.episodes else np.random.default_rng(seed)
-            )
-        if progress:
-            progress(done / course.episodes)
-    return totals, policies
+            arrays = [array.data for array in arrays]  # Python indexes a memoryview faster than an array
+        done, pace = done + len(rates), loop(*arrays, generator, *numbers, on_policy) / len(rates)
+        yield done, totals, q_values
 
 
 def _greedy(starts: Array, q_values: Array, generator: np.random.Generator) -> Array:

@@ -49,10 +49,10 @@ def mean_return(
     returns, taken, unfinished = np.zeros(episodes), 0, 0
     for step, (alive, _, outcomes) in enumerate(_roll_out(model, sampler, policy, start, steps, episodes, seed)):
         returns[alive] += discount**step * sampler.rewards[outcomes]
-        taken, unfinished = taken + len(alive), np.count_nonzero(~sampler.over[sampler.next_states[outcomes]])
+        taken, unfinished = taken + len(alive), int((~sampler.over[sampler.next_states[outcomes]]).sum())
     deviation = float(returns.std(ddof=1))
     margin = stdtrit(episodes - 1, 0.975) * deviation / math.sqrt(episodes)
-    return Returns(episodes, float(returns.mean()), float(margin), deviation, taken / episodes, int(unfinished))
+    return Returns(episodes, float(returns.mean()), float(margin), deviation, taken / episodes, unfinished)
 
 
 def one_walk(model: Model, policy: Any, start: int, discount: float, steps: int, seed: int) -> Walk:

@@ -1,5 +1,6 @@
 """Reports on what the solvers return."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,8 @@ def evaluation_report(file: str, model: Model, evaluation: Evaluation, digits: i
         last = (Ellipsis, -1) if own.values.ndim == 2 else Ellipsis
         losing = np.flatnonzero(evaluation.loss[last] > 0)
         heading["loses in"] = f"{len(losing):,} of {counted(len(model.states), 'state')}"
-        columns = [each[last][losing] for each in (own.values, optimum.values, evaluation.loss)]
-        columns = [named(model.states, losing), *columns, named(model.actions, optimum.policy[last][losing])]
+        amounts_lost = [each[last][losing] for each in (own.values, optimum.values, evaluation.loss)]
+        columns = [named(model.states, losing), *amounts_lost, named(model.actions, optimum.policy[last][losing])]
         losses = [Table("losses", ["state", "value", "optimum", "loss", "best action"], columns)] * bool(len(losing))
     else:
         record["policy_loss_bound"] = None
@@ -84,7 +85,7 @@ def tied_actions(model: Model, tied: Array) -> tuple[list[Any], Words]:
     columns = tied.reshape(len(actions), -1).T.tolist()
     groups = [
         tuple(action for action, best in zip(actions[first:last], column[first:last]) if best and action >= 0)
-        for first, last in zip(cuts, cuts[1:])
+        for first, last in pairwise(cuts)
         for column in columns
     ]
     places = {group: place for place, group in enumerate(dict.fromkeys(groups))}

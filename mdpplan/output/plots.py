@@ -158,6 +158,6 @@ def _action_colours(model: Model) -> Array:
 def _action_legend(axes: Axes, model: Model, policy: Array) -> None:
     used, colours = np.unique(policy[policy >= 0]), _action_colours(model)
     used = used[:: len(used) // 13 + 1]
-    patches = [Patch(color=colours[action], label=" " + label(model.actions[action])) for action in used]
+    patches = [Patch(color=tuple(colours[action]), label=" " + label(model.actions[action])) for action in used]
     if patches:
         axes.legend(handles=patches, title="action", loc="upper left", bbox_to_anchor=(1, 1))

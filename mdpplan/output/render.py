@@ -66,10 +66,10 @@ def _csv_cell(word: str) -> str:
 
 def cs747(report: Report, style: Style) -> Iterator[str]:
     """A line of `value action` per state, with action 0 where there is none."""
-    values, policy = report.record.get("values"), report.record.get("policy")
-    if not isinstance(policy, Indexes) or np.ndim(values) != 1:
+    values, policy = np.asarray(report.record.get("values")), report.record.get("policy")
+    if not isinstance(policy, Indexes) or values.ndim != 1:
         raise UsageError("--format cs747 holds one value and action per state: use it with vi, pi, mpi, lp or solve")
-    return delimited(Table("", [], [np.asarray(values), policy.positions.clip(0)]), style.digits, str, " ")
+    return delimited(Table("", [], [values, policy.positions.clip(0)]), style.digits, str, " ")
 
 
 def json_line(report: Report, style: Style) -> Iterator[str]:

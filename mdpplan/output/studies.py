@@ -37,7 +37,7 @@ def comparison_report(file: str, model: Model, optimum: Solution, entries: "list
     columns: list[Column] = [
         Words([entry.label + " (not converged)" * entry.solution.fell_short for entry in entries]),
         *(np.array([row[key] for row in rows]) for key in ("iterations", "backups", "solves")),
-        Words([f"{entry.true_error:.2e}" for entry in entries], right=True),
+        Words([f"{entry.true_error:.3g}" for entry in entries], right=True),
         Words(["yes" if row["optimal"] else "no" for row in rows]),
         Words([abridged([model.action_name(action) for action in each.solution.policy], 20) for each in entries]),
     ]
@@ -65,7 +65,10 @@ def learning_report(file: str, model: Model, experiment: "Experiment") -> Report
         for each in learners
     ]
     header = list(rows[0])
-    columns = [Words([each.name for each in learners]), *(np.array([row[key] for row in rows]) for key in header[1:])]
+    columns: list[Column] = [
+        Words([each.name for each in learners]),
+        *(np.array([row[key] for row in rows]) for key in header[1:]),
+    ]
     record = {"file": file, "method": "learn", "discount": course.discount, "learners": rows}
     return Report.of_table(heading, Table("", header, columns), record)
 

@@ -48,7 +48,10 @@ def latex(heading: dict[str, str], tables: list[Table], digits: int) -> Iterator
 
 def _tabulated(header: list[str], rows: list[list[str]], right: list[bool], escape: Escape, layout: str) -> str:
     sides = ["right" if each else "left" for each in right]
-    return tabulate(rows, list(map(escape, header)), layout, disable_numparse=True, colalign=rows and sides) + "\n"
+    return (
+        tabulate(rows, list(map(escape, header)), layout, disable_numparse=True, colalign=sides if rows else None)
+        + "\n"
+    )
 
 
 def _markdown(text: str) -> str:
@@ -60,7 +63,7 @@ def _latex(text: str) -> str:
 
 
 def _latex_letter(letter: str) -> str:
-    base, *accents = unicodedata.normalize("NFD", letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
     if letter in LATEX or letter.isascii():
         return LATEX.get(letter, letter)
     if letter < "\u0180" and base.isascii() and len(accents) == 1 and accents[0] in PLAIN_ACCENTS:

@@ -13,7 +13,8 @@ from mdpplan.output.report import Report
 from mdpplan.output.tables import Column, Table, Words, decimal
 from mdpplan.rounding import NOISE
 from mdpplan.solvers.bellman import action_values, tied_rows
-from mdpplan.solvers.problem import Problem, signed
+from mdpplan.solvers.bounds import backup_noise
+from mdpplan.solvers.problem import Problem, magnitude, signed
 from mdpplan.solvers.steps import Step
 from mdpplan.storage import Array
 
@@ -44,14 +45,17 @@ class Trace:
         self.evaluated.append(
             None if solved_for is None else list(map(self.model.action_name, self.model.row_actions[solved_for]))
         )
-        self.changes.append(step.change)
+        size = magnitude(step.basis)
+        self.changes.append(step.change if step.change > backup_noise(problem, size, size) else 0.0)
 
     def added_to(self, report: Report) -> Report:
         header: list[str] = ["iteration"]
         columns: list[Column] = [np.arange(len(self.values))]
         for place, (state, values) in enumerate(zip(self.states, np.array(self.values).T)):
             header += [f"V({self.model.states[state]})", f"a({self.model.states[state]})"]
-            actions = [_shown(best[place], taken and taken[place]) for best, taken in zip(self.best, self.evaluated)]
+            actions = [
+                _shown(best[place], taken[place] if taken else None) for best, taken in zip(self.best, self.evaluated)
+            ]
             columns += [values, Words(actions)]
         changes = Words(["-", *(f"{change:.3g}" for change in self.changes[1:])], right=True)
         table = Table("trace", [*header, "change"], [*columns, changes])

@@ -26,7 +26,7 @@ ROUNDS = 6  # of Gauss-Seidel sweeps in one iteration
 
 
 def automatic(problem: Problem, start: Start) -> Iterator[Step]:
-    if problem.states <= DIRECT // 4 or problem.discount == 1 or problem.exact:
+    if problem.states <= DIRECT // 4 or problem.discount == 1 or problem.exact or start.textbook:
         yield from (step._replace(route="policy iteration") for step in policy_iteration(problem, start))
         return
     values = bellman_backup(problem, start.values, choose=False).values  # so that the first policy is not myopic

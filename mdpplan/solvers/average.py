@@ -11,7 +11,7 @@ from mdpplan.results import AverageSolution
 from mdpplan.solvers.bellman import Backup, action_values
 from mdpplan.solvers.bounds import MARGIN, row_noise
 from mdpplan.solvers.graph import end_components, links_of
-from mdpplan.solvers.linear import policy_values
+from mdpplan.solvers.linear import Evaluator, policy_values
 from mdpplan.solvers.problem import UNIT, Problem, magnitude, row_notes, settle, signed
 from mdpplan.solvers.quotient import merge
 from mdpplan.solvers.run import USEFUL_ACCURACY
@@ -54,7 +54,7 @@ class LongRun:
     """A policy's long run, cut into trips that end at one often-visited anchor in each closed class."""
 
     def __init__(self, chain: Problem) -> None:
-        self.chain = chain
+        self.chain, self._evaluate = chain, Evaluator()
         self.classes, self.recurrent = end_components(chain, np.ones(chain.states, bool))
         self.anchors = self._most_visited()
         rows = chain.transitions.sparse()
@@ -79,7 +79,7 @@ class LongRun:
         return gain, relative - self.limit(relative)
 
     def _per_trip(self, rewards: Array) -> Array:
-        return policy_values(self.trip.paying(rewards))
+        return self._evaluate(self.trip.paying(rewards), self.trip.zeros())
 
     def _most_visited(self) -> Array:
         """Trips to a rarely visited anchor would be too long for doubles."""

@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
 def compare(model: Model, problem: Problem, settings: Settings, most_sweeps: int = 10) -> tuple[Solution, list[Entry]]:
     """The optimum, then VI, PI, and MPI with 1 to `most_sweeps` evaluation sweeps, all from the same start."""
-    optimum = optimize(model, problem, "solve", Settings(choices=True))
+    optimum = optimize(model, problem, "solve", Settings(tolerance=0.0, choices=True))
     entries = []
     for method, sweeps in [("vi", None), ("pi", None), *(("mpi", count) for count in range(1, most_sweeps + 1))]:
         course = Convergence(model, optimum.values)
@@ -46,5 +46,6 @@ def compare(model: Model, problem: Problem, settings: Settings, most_sweeps: int
             model, problem, method, settings._replace(eval_sweeps=sweeps, watch=together(course, settings.watch))
         )
         label = method + (f" k={sweeps}" if sweeps else "")
-        entries.append(Entry(label, solution, course, magnitude(solution.values - optimum.values)))
+        error = magnitude(solution.values - optimum.values)
+        entries.append(Entry(label, solution, course, error if error > optimum.error_bound else 0.0))
     return optimum, entries

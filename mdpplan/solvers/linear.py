@@ -14,7 +14,7 @@ from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.bounds import tail
 from mdpplan.solvers.preconditioners import Inverse
 from mdpplan.solvers.problem import UNIT, Problem, magnitude
-from mdpplan.storage import Array, Dense
+from mdpplan.storage import Array, Dense, Rows
 
 RESTART = 200  # iterations
 DIRECT = 400  # states; up to here a dense factorisation is the quickest
@@ -48,6 +48,7 @@ class Evaluator:
     def __init__(self) -> None:
         self.sweeps_suffice = True
         self.rung = 0
+        self.factored: tuple[Rows, Inverse] | None = None
 
     def __call__(self, chain: Problem, values: Array, residual: float = 0.0) -> Array:
         """Solve as exactly as doubles allow, though a large chain may stop once its equations hold to `residual`."""
@@ -59,11 +60,15 @@ class Evaluator:
                 return values
         if chain.states <= DIRECT or isinstance(chain.transitions, Dense):
             return _dense_solution(chain, values)
+        if self.factored and self.factored[0] is chain.transitions:
+            return _bicgstab(chain, values, residual, self.factored[1], BRISK)[0]
         for rung, (make, pace) in enumerate(LADDER[self.rung :], self.rung):
             if inverse := make(chain, values):
                 values, done = _bicgstab(chain, values, residual, inverse, pace)
                 if done:
-                    self.rung = 0 if make is preconditioners.sparse_lu else rung  # later policies are often easier
+                    self.rung, self.factored = rung, None
+                    if make is preconditioners.sparse_lu:  # worth keeping for this chain; the next is often easier
+                        self.rung, self.factored = 0, (chain.transitions, inverse)
                     break
         return values
 

@@ -91,6 +91,7 @@ def _merge_even_loops(problem: Problem) -> tuple[Quotient, Array]:
         return merge(problem, apart, looping & gaining), offsets
     free = merge(problem, apart, ~looping, all_stop=True).problem
     *_, step = policy_iteration(free, Start(offsets, free.starts[1:] - 1, 0.0))
+    assert step.evaluated is not None
     takings, noise = step.basis, 0
     if not problem.exact:
         noise = 4 * row_noise(problem, takings) * expected_steps(free, step.evaluated).max()

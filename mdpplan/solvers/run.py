@@ -45,7 +45,9 @@ class Ending(NamedTuple):
 
 def optimize(model: Model, problem: Problem, method: str, settings: Settings) -> Solution:
     start = settings.start(model)
-    if problem.exact and not settings.textbook and method not in ("pi", "solve"):
+    if problem.exact and method == "lp":
+        raise UsageError("HiGHS works in floating point: use pi or solve for exact values")
+    if problem.exact and method in SWEEPING and not settings.textbook:
         raise UsageError(f"{method} only approaches the exact values: use pi or solve, or give --iterations")
     if problem.exact and method in SWEEPING:
         limits.EXACT_STEPS.check((settings.iterations or 0) * (1 + (start.sweeps or 0) * (method == "mpi")))

@@ -32,8 +32,7 @@ class Dense(Rows):
         return self._ordered(self.matrix)
 
     def sparse(self) -> Sparse:
-        rows = Sparse.of_array(self.matrix)
-        return rows if self.order is None else rows.take(self.order)
+        return Sparse.of_array(self.dense())
 
     def divided(self, divisors: Array) -> "Dense":
         return Dense(self.dense() / divisors[:, None])

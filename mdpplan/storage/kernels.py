@@ -16,6 +16,7 @@ from mdpplan.storage.compiled import Function, jit
 from mdpplan.storage.segments import Array
 
 uint64: Any = np.uint64  # an unsigned index needs no test for being negative
+int64: Any = np.int64
 AHEAD = 12  # rows between asking for memory and using it
 
 

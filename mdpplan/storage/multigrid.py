@@ -6,7 +6,7 @@ a smaller chain in which strongly linked states are merged, and so on down. The 
 
 import numpy as np
 
-from mdpplan.storage.kernels import dot, kernel, uint64
+from mdpplan.storage.kernels import dot, int64, kernel, uint64
 from mdpplan.storage.segments import Array, index_type
 from mdpplan.storage.sparse import Sparse
 
@@ -88,9 +88,9 @@ def _pair_up(data: Array, indices: Array, indptr: Array, groups: Array) -> int:
         strongest, strongest_free, likeliest, partner = 0.0, 0.0, state, state
         for entry in range(uint64(indptr[state]), uint64(indptr[state + 1])):
             if data[entry] > strongest:
-                strongest, likeliest = data[entry], np.int64(indices[entry])
+                strongest, likeliest = data[entry], int64(indices[entry])
             if data[entry] > strongest_free and groups[indices[entry]] == free:
-                strongest_free, partner = data[entry], np.int64(indices[entry])
+                strongest_free, partner = data[entry], int64(indices[entry])
         if strongest == 0:
             groups[state] = 0
         elif 4 * strongest_free >= strongest:
@@ -145,7 +145,7 @@ def _downstream_first(
             chance = data[entry] * (indices[entry] != state)
             leaving += chance
             if chance > strongest:
-                strongest, likeliest = chance, np.int64(indices[entry])
+                strongest, likeliest = chance, int64(indices[entry])
         successors[state] = likeliest if strongest > NEARLY_ALWAYS * leaving else state
     placed, filled = np.zeros(len(order), np.bool_), 0
     for state in ascending[::-1] if rise > 0 else ascending:

@@ -53,12 +53,15 @@ class Rational(Sparse):
         def apply(vector: Array) -> Array:
             return scale * vector - offdiagonal.times(vector)
 
+        # With the few decimals that people type, a digit's product fits in machine integers.
+        small = matrix.astype(np.int64) if 3 * scale * prime < 2**63 else None
+
         wanted, solution, modulus, digits = residual, np.zeros(self.count, object), 1, 8
         while True:
             for _ in range(digits):
-                digit = (inverse @ (residual % prime).astype(np.int64) % prime).astype(object)
-                solution = solution + digit * modulus
-                residual = (residual - apply(digit)) // prime
+                digit = inverse @ (residual % prime).astype(np.int64) % prime
+                solution = solution + digit.astype(object) * modulus
+                residual = (residual - (apply(digit.astype(object)) if small is None else small @ digit)) // prime
                 modulus *= prime
             numerators, denominator = _reconstructed(solution, modulus)
             if (apply(numerators) == wanted * denominator).all():

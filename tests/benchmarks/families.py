@@ -1,4 +1,4 @@
-"""Kinds of model to time, each as (transitions, rewards, discount) with row s × A + a. `scale` multiplies the states."""
+"""Kinds of model to time, as (transitions, rewards, discount) with row s × A + a. `scale` multiplies the states."""
 
 import numpy as np
 from scipy.sparse import csr_matrix, issparse
