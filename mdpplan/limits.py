@@ -17,7 +17,7 @@ class Limit(NamedTuple):
 STATES = Limit("states", 50_000_000)
 ACTIONS = Limit("actions", 1_000_000)
 TRANSITIONS = Limit("transitions", 500_000_000)
-IMPLIED_ENTRIES = Limit("entries once wildcards are filled in", 30_000_000)
+IMPLIED_ENTRIES = Limit("entries once wildcards are filled in", 10_000_000)
 MATRIX_CELLS = Limit("numbers for the matrix format (write a table or npz)", 2_000_000_000)
 EPISODES = Limit("episodes", 100_000_000)
 HORIZON = Limit("steps", 10_000_000)

@@ -73,6 +73,7 @@ def _sort(listing: Listing, actions: int) -> Array | slice:
     return order
 
 
+@np.errstate(over="ignore", invalid="ignore")  # absurd probabilities are refused once the rows are built
 def from_outcomes(
     outcomes: Outcomes, starts: Array, row_actions: Array, states: Names, actions: Names, **extras: Any
 ) -> Model:

@@ -50,7 +50,7 @@ class RowSums(NamedTuple):
 def half_unit(word: str) -> float:
     """Half a unit in the last place of a number as typed. Zero, whole numbers and fractions are exact."""
     mantissa, _, exponent = word.strip().lower().replace(",", ".").partition("e")
-    if "/" in mantissa or not mantissa.strip("+-0."):
+    if "/" in word or not mantissa.strip("+-0."):
         return 0.0
     places = len(mantissa.rstrip("%").partition(".")[2]) - int(exponent or 0) + 2 * mantissa.endswith("%")
     return 0.5 * 10.0 ** -min(places, 99) if places > 0 else 0.0

@@ -137,6 +137,8 @@ def test_other_spellings(read, clean, text):
         (HEAD + "a,x,a,.5,1\na,x,A,.5,1", ":3: state 'A' has no rows, and differs from 'a' only by letter case"),
         (HEAD + "a,x,a,.5,1\na,X,a,.5,1", "'x' and 'X' differ only by letter case"),
         (HEAD + "a,x,a,0,5,1", ":2: found 6 cells, expected 5"),
+        (HEAD + "a,x,a,1e308,3", ":2: .* sum to 1e.308"),
+        (HEAD + "a,x,a,1e308/3,3", ":2: .* sum to 3.33"),
         (HEAD + "a,x,a,1", ":2: found 4 of the header's 5 cells"),
         (HEAD + "a,x,a,1,\n", ":2: reward: expected a number, found nothing"),
         (HEAD + "a,x,a,1,1\n\n,x,a,1,1", ":4: the state is missing"),

@@ -125,7 +125,7 @@ def _plan(file: str, options: Options) -> Finding:
         report = show.added_to(report)
     return Finding(
         report, model.notes + solution.notes + discount_note(options, model), *shortfall(file, solution, options),
-        lambda plots: plots.plan_figure(file, model, solution.values, solution.policy, course),
+        lambda plots: plots.plan_figure(file, model, solution.values, solution.policy, course, solution.error_bound),
     )  # fmt: skip
 
 
@@ -137,7 +137,7 @@ def _average(file: str, options: Options) -> Finding:
     return Finding(
         average_report(file, model, solution, options.digits), model.notes + solution.notes,
         Status.DONE if solution.converged else Status.FELL_SHORT, [complaint] * (not solution.converged),
-        lambda plots: plots.plan_figure(f"{file}: bias", model, solution.bias, solution.policy, None),
+        lambda plots: plots.plan_figure(f"{file}: bias", model, solution.bias, solution.policy),
     )  # fmt: skip
 
 

@@ -58,7 +58,7 @@ def _evaluate(file: str, options: Options) -> Finding:
     return Finding(
         evaluation_report(file, model, evaluation, options.digits, isinstance(policy, str)),
         model.notes + own.notes + discount_note(options, model), *shortfall(file, own, options),
-        lambda plots: plots.plan_figure(file, model, own.values, own.policy, None),
+        lambda plots: plots.plan_figure(file, model, own.values, own.policy),
     )  # fmt: skip
 
 

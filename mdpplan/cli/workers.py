@@ -27,7 +27,7 @@ def in_workers(work: Work, jobs: "list[Job]", count: int, failure: "Callable[[Jo
     waiting = deque(jobs)
     while waiting:
         try:
-            yield from _in_pool(work, waiting, min(count, len(waiting)))
+            yield from _in_pool(work, waiting, min(count, len(waiting), 2 * compiled.threads))
         except BrokenProcessPool:
             # Any of the running jobs may be to blame, so the oldest is tried alone.
             job = waiting.popleft()

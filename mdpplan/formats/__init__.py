@@ -65,7 +65,7 @@ def read_source(source: Source, reading: Reading) -> Model:
 
 
 def format_of(source: Source, reading: Reading) -> str:
-    found = (name for name, sign in SIGNS if re.search(sign, source.head, re.IGNORECASE | re.MULTILINE))
+    found = (name for name, sign in SIGNS if re.search(sign, source.head[:70_000], re.IGNORECASE | re.MULTILINE))
     return reading.input_format or next(found, "matrix")
 
 

@@ -70,7 +70,7 @@ def _from_record(record: dict[str, Any], model: Model) -> Written:
         own = list(map(str, record["actions"])) if model.actions.named else list(model.actions)
         names = {str(position): name for position, name in enumerate(own)} | {"-1": "-"}
         parts["policy"] = np.frompyfunc(lambda word: names.get(word, word), 1, 1)(parts["policy"])
-    if model.states.named and np.size(record.get("states", ())) == len(model.states) == len(next(iter(parts.values()))):
+    if model.states.named and {np.size(record.get("states", ())), *map(len, parts.values())} == {len(model.states)}:
         order = _order([str(state) for state in record["states"]], model)
         parts = {kind: words[order] for kind, words in parts.items()}
     return Written(**parts, counts_from=model.actions.first if "actions" in record else None)

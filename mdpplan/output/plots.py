@@ -35,7 +35,9 @@ def save(figure: Figure, stream: BinaryIO, kind: str) -> None:
         figure.savefig(stream, format=kind, dpi=130)
 
 
-def plan_figure(title: str, model: Model, values: Array, policy: Array, course: Convergence | None) -> Figure:
+def plan_figure(
+    title: str, model: Model, values: Array, policy: Array, course: Convergence | None = None, error_bound: float = 0
+) -> Figure:
     """Values and policy, and beside them the way there, if it was watched."""
     values = values.astype(float)
     panels = 1 + bool(course and course.samples) + (values.ndim == 2 and not model.grid)
@@ -55,7 +57,9 @@ def plan_figure(title: str, model: Model, values: Array, policy: Array, course: 
         numbers, *curves = np.array(course.samples).T
         for curve, name, style in zip(curves, ("true error", "proven bound", "largest change"), ("-", "--", ":")):
             _error_curve(axes[-1], numbers, curve, label=name, linestyle=style)
-        axes[-1].set_title("convergence")
+        if 0 < error_bound < np.inf:
+            axes[-1].plot(numbers[-1], error_bound, "k*", label="bound on the printed values")
+        axes[-1].set_title("convergence of the iterates")
         axes[-1].legend()
     return figure
 
@@ -67,7 +71,9 @@ def comparison_figure(title: str, entries: list[Entry]) -> Figure:
     for entry, colour in zip(entries, ["black", "crimson", *shades]):
         numbers, errors, *_ = np.array(entry.course.samples).reshape(-1, 4).T
         _error_curve(axes, numbers, errors, label=entry.label, color=colour)
-    axes.set(title=label(title), ylabel="true error (0 is drawn as 1e-16)")
+    axes.set(title=label(title), ylabel="true error")
+    if entries[0].true_error:  # policy iteration ends at 0, and should not squash the rest
+        axes.set_ylim(bottom=entries[0].true_error / 100)
     axes.legend(ncols=2)
     return figure
 
@@ -76,22 +82,29 @@ def draw_map(axes: Axes, model: Model, policy: Array, values: Array | None = Non
     """The map with the policy as arrows, coloured by value or else by the kind of ground."""
     assert model.grid
     letters, cells = model.grid
+    every = -(-max(letters.shape) // ARROWS)
     ground = sum(place * (letters == letter) for place, letter in enumerate(GROUND))
-    axes.imshow(ground, ListedColormap(list(GROUND.values())), vmin=0, vmax=len(GROUND) - 1, interpolation="nearest")
+    axes.imshow(
+        ground,
+        ListedColormap(list(GROUND.values())),
+        vmin=0,
+        vmax=len(GROUND) - 1,
+        interpolation="nearest",
+        alpha=1 if every == 1 else 0.25,
+    )
     rows, columns = np.divmod(cells, letters.shape[1])
     if values is not None:
         heat = np.full(letters.shape, np.nan)
         heat.flat[cells[policy >= 0]] = values[policy >= 0]
-        axes.figure.colorbar(axes.imshow(heat, "summer", interpolation="nearest"), ax=axes, label="value")
-    every = -(-max(letters.shape) // ARROWS)
+        low = np.nanpercentile(heat, 0 if every == 1 else 1)  # a few trapped cells would take up the whole scale
+        image = axes.imshow(heat, "summer", vmin=low, interpolation="nearest")
+        axes.figure.colorbar(image, ax=axes, label="value", extend="neither" if every == 1 else "min")
     shown = (policy >= 0) & (rows % every == every // 2) & (columns % every == every // 2)
     down, right = 0.6 * every * np.array(list(MOVES.values()))[policy[shown]].T
     style: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy", "width": 0.06 * every}
     axes.quiver(columns[shown], rows[shown], right, down, pivot="middle", **style)
     for row, column in np.argwhere((letters == b"S") | (letters == b"G"))[:50]:
-        axes.text(
-            column - 0.45, row - 0.42, letters[row, column].decode(), color="crimson", weight="bold", va="top", size=8
-        )
+        axes.text(column - 0.45, row - 0.42, letters[row, column].decode(), weight="bold", va="top", size=8)
     axes.set(xticks=[], yticks=[])
 
 

@@ -19,7 +19,7 @@ SMOOTHING = 25  # episodes
 def learning_figure(file: str, model: Model, experiment: Experiment) -> Figure:
     figure = Figure((8.27, 11.69), layout="constrained")
     figure.get_layout_engine().set(rect=(0.05, 0.04, 0.9, 0.92))  # type: ignore[union-attr, call-arg]
-    figure.suptitle(f"SARSA and Q-learning on {label(file)}")
+    figure.suptitle(f"SARSA and Q-learning on {label(file)}", y=0.955)
     rows = figure.add_gridspec(3, 3, height_ratios=(4, 3, 3))
     _curves(figure.add_subplot(rows[0, :]), experiment)
     policies = {each.name: each.policy for each in experiment.learners} | {"optimal": experiment.best_policy}
