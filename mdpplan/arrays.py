@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mdpplan import limits
 from mdpplan.errors import MdpError
 from mdpplan.model import Model, Outcomes
 from mdpplan.names import Names
@@ -45,6 +46,7 @@ def from_rows(transitions: Any, rewards: Any, states: Any, actions: Any, rule: R
     if states.max() >= rows.columns:
         raise MdpError(f"state {states.max()} is listed, but transitions have {rows.columns} columns")
     count = int(actions.max()) + 1
+    limits.ACTIONS.check(count)
     keys = states.astype(np.int64) * count + actions.astype(np.int64)
     if not (keys[1:] > keys[:-1]).all():
         order = keys.argsort()
@@ -106,6 +108,8 @@ def _rows(matrix: Any, what: str) -> Rows:
         rows = Sparse.of_scipy(matrix)
         if not rows.count or not rows.columns:
             raise MdpError(f"{what} are empty")
+        if not rows.well_formed():
+            raise MdpError(f"{what} are a damaged sparse matrix: an index is out of range or out of order")
         return rows
     array = _numbers(matrix, what)
     if array.ndim != 2:

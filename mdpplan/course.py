@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -72,9 +73,12 @@ class _Skeleton:
         with _asserting():
             settings = Settings(tolerance, **options)._replace(stop="change", watch=watch)
             settings = settings._replace(iterations=0) if cap == 0 else settings._replace(max_iterations=_count(cap))
-            if policy is None:
-                return optimize(*self._settled(), method, settings), epsilon
-            return followed_for_ever(*self._settled(), policy, settings), epsilon
+            if policy is not None:
+                return followed_for_ever(*self._settled(), policy, settings), epsilon
+            solution = optimize(*self._settled(), method, settings)
+            if cap == 0 and settings.initial_policy is not None:  # nothing has improved it yet
+                solution = replace(solution, policy=np.array(settings.initial_policy, int))
+            return solution, epsilon
 
     def _policy_iteration(self, policy: Any, cap: float) -> Solution:
         return self._run("pi", cap, 0, initial_policy=policy)[0]

@@ -120,7 +120,7 @@ class Model:
         survey = transitions.survey()
         sums = RowSums.of(survey, extras.get("endings"))
         model = cls(transitions, rewards, starts, row_actions, states, actions, sums, **extras)
-        if survey.least_entry < 0 or not sums.drift <= HARMLESS_DRIFT:
+        if survey.has_negative or not sums.drift <= HARMLESS_DRIFT:
             explained = explained or partial(explained_by_printing, transitions)
             faults = row_faults(transitions, survey, model.endings, model.rule, explained)
             (refuse or _raise_first)((row, f"{model.pair(row)}: {cause}") for row, cause in faults)
@@ -138,7 +138,11 @@ class Model:
         """The row that a policy takes in each state. In a state with no actions, any will do."""
         chosen = np.asarray(policy)
         if chosen.shape != (len(self.states),):
-            raise MdpError(f"expected an action for each of the {len(self.states)} states, got {chosen.size}")
+            raise MdpError(
+                f"expected an action for each of the {len(self.states)} states, got the shape {chosen.shape}"
+            )
+        if chosen.dtype.kind == "U":
+            chosen = np.array([NO_ACTION if name == "-" else self.actions.find(name) for name in chosen.tolist()])
         owners = owners_of(self.starts)
         taken = (self.row_actions == chosen[owners]) | (self.row_actions == NO_ACTION)
         for state in np.flatnonzero(~reduce_each(np.logical_or, taken, self.starts))[:1]:

@@ -153,6 +153,8 @@ def from_gymnasium(environment: Any) -> Model:
         for action, listed in by_action.items()
         for probability, next_state, reward, terminated in listed
     ]
+    if any(to not in table for by_action in table.values() for listed in by_action.values() for _, to, _, _ in listed):
+        raise MdpError("this environment's table leads to a state that it does not list")
     first = np.flatnonzero(getattr(environment.unwrapped, "initial_state_distrib", []))
     names = Names.numbered("state", len(table)), Names.numbered("action", int(environment.action_space.n))
     listing = Listing(*map(np.array, zip(*outcomes)))

@@ -76,7 +76,7 @@ def row_faults(
         # Halves round up, so a sum can reach the limit from above (0.13 0.88) but not from below (0.50 0.49).
         wrong[doubtful] = drift[doubtful] > explained(doubtful) + np.copysign(NOISE, totals[doubtful] - 1)
     least = np.zeros(len(totals))
-    if survey.least_entry < 0:
+    if survey.has_negative:
         entries = transitions.sparse()
         least = reduce_each(np.minimum, entries.data, entries.indptr).astype(float)
     for row in np.flatnonzero(wrong | (least < 0)).tolist():

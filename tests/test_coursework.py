@@ -129,7 +129,9 @@ def test_ties_and_q_values(run):
     "output",
     [
         *(f"--format {name} -o saved" for name in ("text", "json", "csv", "npz", "box", "markdown", "latex")),
-        "--only policy -o saved", "--ties --q-values -o saved", "--explain -o saved", "--one-based --output-dir .",
+        "--only policy -o saved",
+        "--ties --q-values -o saved", "--explain -o saved", "--explain -o saved --format markdown",
+        "--one-based --output-dir .",
     ],
 )  # fmt: skip
 def test_evaluate_reads_what_we_write(run, model, horizon, output):
@@ -169,3 +171,8 @@ def test_latex_compiles_alone_and_inside_a_document(run):
         log = subprocess.run(["pdflatex", "-halt-on-error", name], capture_output=True, stdin=subprocess.DEVNULL)
         assert log.returncode == 0, log.stdout[-800:]
     assert b"AFTER" in log.stdout
+
+
+def test_a_trace_does_not_hide_the_policy(run):
+    run("pi company.csv --trace -o saved")
+    assert result(run, "evaluate company.csv --policy saved")["policy"] == [0, 1, 1, 1]

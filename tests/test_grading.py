@@ -68,6 +68,7 @@ def mark(run):
         ("".join(f"State {state}: value {VALUES[state]:.4f}, action {POLICY[state]}\n" for state in range(5)), "", []),
         ("".join(f"V({state}) = {VALUES[state]}\n" for state in range(5)), "", []),
         ("Policy iteration\n" + both(VALUES, POLICY) + "Iterations:\n3\n", "", []),
+        ("".join(f"State {state}: {text(V[state : state + 1])}" for state in range(5)), "-H 4", []),
         ("policy;value\n" + text(np.c_[POLICY, VALUES], 3, ";").replace(".", ","), "", []),
         (json.dumps({"values": VALUES.tolist(), "policy": (POLICY + 1).tolist()}), "", ["actions count from 1"]),
     ],
@@ -98,6 +99,45 @@ def test_slips_are_named(mark, answer, options, slip):
     assert found["verdict"] == "wrong"
     assert found["slip"].startswith(slip)
     assert bool(found["slip"]) == bool(slip)
+
+
+RIGHT_V, RIGHT_PI = "V: [31.5851 38.6040 44.0242 54.2016]\n", "\nPolicy: [0,1,1,1]\n"
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        ("Final V: [31.5851,38.6040,44.0242,54.2016]\nThe optimal policy is [0 1 1 1]", "right"),
+        ("Optimal values: [1.5 2.5 3.5 4.5]" + RIGHT_PI, "wrong"),
+        ("V = [np.float64(1.5), np.float64(2.5), np.float64(3.5), np.float64(4.5)]" + RIGHT_PI, "wrong"),
+        ("V: [1.5 2.5 3.5 4.5] after 58 iterations" + RIGHT_PI, "unreadable"),
+        ("Result 1.5 2.5 3.5 4.5" + RIGHT_PI, "unreadable"),
+        (RIGHT_V + "Best actions: [1 0 0 0]", "wrong"),
+        (RIGHT_V + "Policy: 1/0 0/1 1 1", "wrong"),
+        (RIGHT_V + "Policy: ['S', 'A', 'A', 'A']", "unreadable"),
+        (RIGHT_V + "Policy: {0: 1, 1: 0, 2: 0, 3: 0}", "unreadable"),
+        ('{"V": [1, 2, 3, 4], "policy": [0, 1, 1, 1]}', "wrong"),
+        ('{"answer": [1, 2, 3, 4], "policy": [0, 1, 1, 1]}', "unreadable"),
+        ("state,val,policy\nPU,1,0\nPF,1,1\nRU,1,1\nRF,1,1", "unreadable"),
+        ("value,best_action\n31.6,1\n38.6,0\n44.0,0\n54.2,0", "wrong"),
+        ("3e1 4e1 4e1 5e1", "wrong"),
+        ("-" * 100_000 + "x\n" + "a 1 " * 40_000, "unreadable"),
+    ],
+    ids=lambda each: each[:30],
+)
+def test_no_part_of_an_answer_is_passed_over(mark, answer, verdict):
+    assert mark(answer, "", "company.csv")["verdict"] == verdict
+
+
+def test_a_required_part_must_be_there(mark):
+    assert [mark(RIGHT_V, f"--require {part}", "company.csv")["verdict"] for part in ("values", "both")] == [
+        "right",
+        "unreadable",
+    ]
+
+
+def test_a_key_that_doubles_cannot_find_marks_nothing(run):
+    assert "too roughly" in run("grade company.csv company.csv -g 0.999999999999999").err
 
 
 def test_a_wrong_action_is_located_and_priced(mark):

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from benchmarks.families import FAMILIES, renumbered
+from scipy.optimize import linprog
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import spsolve
 
@@ -116,3 +117,23 @@ def test_a_program_may_fork_after_solving(both_paths):
     here = _solve_one()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.map_async(_solve_one, [0]).get(60) == [pytest.approx(here)]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_average_reward_where_poor_policies_have_deep_wells(seed):
+    """The linear program: the least g with g + h ≥ r + P h."""
+    size, places = 200, np.arange(200)
+    up, down = np.eye(size)[np.minimum(places + 1, size - 1)], np.eye(size)[np.maximum(places - 1, 0)]
+    transitions = np.stack([0.25 * up + 0.75 * down, 0.75 * up + 0.25 * down])
+    rewards = np.random.default_rng(seed).integers(-3, 4, (size, 2))
+    constraints = np.c_[-np.ones(2 * size), np.vstack(transitions - np.eye(size))]
+    best = linprog(np.eye(size + 1)[0], constraints, -rewards.T.ravel(), bounds=(-1e5, 1e5)).fun
+    solution = mdpplan.average_reward(mdpplan.Model.from_arrays(transitions, rewards))
+    assert solution.converged
+    np.testing.assert_allclose(solution.gain, best, atol=1e-6)
+
+
+def test_huge_rewards_only_scale_the_values(both_paths):
+    transitions, rewards, _ = small("ring")
+    plain, huge = (mdpplan.solve(mdpplan.Model.from_rows(transitions, rewards * size), 0.9999) for size in (1, 1e200))
+    np.testing.assert_allclose(huge.values / 1e200, plain.values, rtol=1e-9)

@@ -130,6 +130,13 @@ def test_other_spellings(read, clean, text):
         ("3 2\n" + "1 0 0\n" * 6 + "5 6 7\n0 0 1", ":8: found 2 rows of 3 after the matrices, expected rewards"),
         ("2 2\n" + "1 0\n" * 4 + "5 6\n7", ":7: found 1 reward, expected 2"),
         ("1 2\n1\n0\n1 25", ":3: action 1, state 0: a zero row with a reward of its own, 25"),
+        ("2 2\n0.5 0.5\n0 1\n0 1\n1 0\n1,5\n2,7", ":6: '1,5' could be one number or two"),
+        ("2 2\n1 0\n0 1\n0 1\n1 0\n1,5\n2,7", ":6: '1,5' could be one number or two"),
+        (HEAD.replace("\n", ",done\n") + "a,x,a,1,1,True", ":1: the column 'done' would be ignored"),
+        (HEAD + "a,x,#1,1,1\n#1,x,a,1,5", ":2: state '#1' has no rows"),
+        (PREAMBLE + "T: 0 identity\nR: 0 : 0 : * 1,000", ":4: '1,000' could be a decimal or thousands"),
+        ("S O O\n# # O\nG O O\n", ":2: column 1: found '#'"),
+        ("OOO#\nSOG#\n", ":1: column 4: found '#'"),
         (HEAD, "no rows"),
         ("state,action,probability,reward\na,x,1,1", ":1: no column for next_state"),
         (HEAD.replace("\n", ",cost\n"), "both hold the reward"),
@@ -188,6 +195,10 @@ def test_rounding_that_the_digits_explain(read, row, exact):
 )
 def test_zero_rows(read, rewards, options, value):
     assert mdpplan.solve(read("1 2\n1\n0\n" + rewards, **options), 0.5).values == pytest.approx([value])
+
+
+def test_a_discount_that_is_only_a_comment_gets_a_note(read):
+    assert "give its discount with -g" in read("# discount: 0.5\n" + MATRIX).notes[0]
 
 
 def test_all_faults_are_listed(read):

@@ -74,7 +74,9 @@ def run_batch(task: Task, files: Sequence[str], options: Options, also_read: Seq
 def _jobs(files: Sequence[str], options: Options, style: Style, folder: str | None) -> list[Job]:
     picture = options.plot
     if style.format == "npz" and not folder and (len(files) > 1 or (not options.output and sys.stdout.isatty())):
-        raise UsageError("--format npz writes a binary file for each input: add -o FILE, or --output-dir DIR")
+        raise UsageError(
+            "--format npz writes a binary file for each input: use --output-dir DIR, or -o FILE for just one"
+        )
     if picture and picture.lower().rpartition(".")[2] not in PICTURES:
         raise UsageError("--plot writes PNG, SVG or PDF: end the file's name in .png, .svg or .pdf")
     if picture and not find_spec("matplotlib"):

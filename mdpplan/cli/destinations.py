@@ -18,7 +18,12 @@ Pieces = Iterable[str | bytes]
 def style_of(options: Options) -> Style:
     """Settles `options.format` too."""
     by_suffix = {each.suffix: name for name, each in FORMATS.items()}
-    options.format = options.format or by_suffix.get((options.output or "").lower().rpartition(".")[2], "text")
+    suffix = os.path.splitext(options.output or "")[1][1:].lower()
+    if not options.format and suffix in ("pdf", "png", "svg", "gz", "tsv", "xlsx", "html"):
+        raise UsageError(f"-o does not write .{suffix}: use one of .{', .'.join(by_suffix)}, or --plot for a picture")
+    options.format = options.format or by_suffix.get(suffix, "text")
+    if options.format == "csv" and sum(map(bool, (options.trace, options.explain, options.q_values))) > 1:
+        raise UsageError("CSV holds one table: choose one of --trace, --explain and --q-values")
     return Style(options.format, options.digits, options.only)
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from click import Argument
+from click import Argument, Choice
 
 from mdpplan import api
 from mdpplan.cli import options as shared
@@ -23,6 +23,7 @@ from mdpplan.output.tables import Table, Words
 from mdpplan.rounding import NOISE
 from mdpplan.solvers.problem import chosen_discount
 
+PARTS = {"values": ("values",), "policy": ("policy",), "both": ("values", "policy")}
 HEADER = ["submission", "verdict", "contents", "policy_loss", "slip", "first_wrong", "conventions"]
 
 
@@ -30,6 +31,7 @@ HEADER = ["submission", "verdict", "contents", "policy_loss", "slip", "first_wro
     shared.FILE, Argument(["answers"], nargs=-1, required=True, type=shared.PATH, metavar="ANSWER..."),
     shared.HORIZON, shared.DISCOUNT,
     setting("--tolerance", type=Quantity(0), default=1e-4, help="For values, unless their printed digits are coarser."),
+    setting("--require", type=Choice(list(PARTS)), help="What a submission must hold. Default: whatever it does."),
     flag("--no-header", help="With --format csv, leave out the header, to append to a gradebook."),
     shared.READING, shared.WRITING,
 )  # fmt: skip
@@ -50,7 +52,7 @@ def _grade(file: str, options: Options) -> Finding:
     readings = _readings(file, reading_of(options))
     model, horizon = readings[""], options.horizon
     discount = chosen_discount(model, options.discount, 1.0 if horizon else api.DEFAULT_DISCOUNT)
-    grader = Grader(readings, discount, horizon, options.tolerance)
+    grader = Grader(readings, discount, horizon, options.tolerance, PARTS.get(options.require, ()))
     marks = [grader.mark(name, files) for name, files in submissions(options.answers).items()]
     right = sum(mark.verdict == "right" for mark in marks)
 

@@ -20,11 +20,11 @@ SIGNS = [
     ("npz", r"\APK\x03\x04"),
     ("table", r"^(?![ \t]*#)(?=.*next.?state)(?=.*prob).*\n(?!\s*\d+\s+\d+\s*$)"),
     ("keyword", r'^[ \t"]*num(states|actions)\b'),
-    ("cassandra", r"^[^#\n]*?\bstates[ \t]*:(?s:.*?)\bT[ \t]*:|^[ \t]*values[ \t]*:[ \t]*(reward|cost)"),
+    ("cassandra", r"\A(?>(?s:.*?)^[^#\n]*?\bstates[ \t]*:)(?s:.*?)\bT[ \t]*:|^[ \t]*values[ \t]*:[ \t]*(reward|cost)"),
     ("matrix", rf"^{_TWO_INTEGERS}"),
     ("cassandra", r"^[ \t]*states[ \t]*:"),
     ("table", r"^(?![ \t]*#)((?=.*(state|from))(?=.*(action|prob|reward))|[^\w\n]*+s\W+a\W)"),
-    ("grid", r'^[ \t"]*+[SGOIHW][SGOIHW ,;"\t]*+$|\A\s*+(?-i:[A-Z]++)$'),
+    ("grid", r'^[ \t"]*+#*+[SGOIHW][SGOIHW# ,;"\t]*+$|\A\s*+(?-i:[A-Z]++)$'),
 ]
 WRITTEN = "matrix", "table", "keyword", "npz"
 SUFFIXES = {"csv": "table", "tsv": "table", "npz": "npz", "txt": "matrix"}

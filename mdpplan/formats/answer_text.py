@@ -18,14 +18,17 @@ MEANINGS = {
     "values": ("value", "values", "v", "utility", "utilities"),
     "policy": ("policy", "policies", "action", "actions", "pi", "π"),
     "state": ("state", "states", "s"),
-    "steps": ("steps_to_go",),
-    "working": ("q", "losses", "trace", "iteration", "bias"),  # our own tables that are not the answer
+    "steps": ("steps_to_go", "steps"),
+    "aside": ("file", "gain", "bias"),
 }
 MEANING_OF = {word: meaning for meaning, words in MEANINGS.items() for word in words}
 PLACEHOLDERS = {"-", "none", "null", "nan", "na", "n/a", "x", "*", "?", "_", "any"}
 NUMBER_LIKE = re.compile(r"[-+−]?(\.?\d[\d.,/eE+-]*|inf)")
-RULE = re.compile(r"[-=:|+─-╿ ]*[-=─]{3}[-=:|+─-╿ ]*|\\(hline|begin|end|par|small).*")  # the frame of a table
-OUR_HEADING = re.compile(r"(#|-|\\noindent) [a-z ]+: \S.*")
+RULE = re.compile(r"(?=(?>.*?[-=─]{3}))[-=:|+─-╿ ]*+|\\(hline|begin|end|par|small).*")  # the frame of a table
+OUR_KEYS = "file|model|method|discount|layout|horizon|stopping rule|iterations|.* bound|loses in|states|actions"
+OUR_HEADING = re.compile(rf"(#|-|\\noindent) ({OUR_KEYS}): \S.*")
+OUR_TITLE = r"(?:# |\*\*|\\medskip.*\{)(trace|q-values|losses|iteration \d+|\d+ to go)(:.*|\*\*|\}.*)?$"
+LABELLED = r"([^\d:=\[(]{1,80}+)(?:[:=]|(?=\[))\s*+(\S.*)"  # `Final policy: 0 1 1`, `V = [1.5 2.5]`
 
 
 class Section(NamedTuple):
@@ -66,7 +69,7 @@ class Vocabulary:
             return [re.sub(r"\\([\W_])", r"\1", cell.strip()) for cell in cells if cell.strip()]
         if self.grid and re.fullmatch("[UDLRSGHW]+", text):
             return list(text)
-        text = text.replace("array(", " ").translate(self.brackets).strip()
+        text = re.sub(r"\b(array|tensor|np\.\w+)\(|dtype=[\w.]+", " ", text).translate(self.brackets).strip()
         gap = r"\s\s+" if self.spaced and re.search(r"[^\W\d]", text) else r"\s+"
         # A comma is a delimiter, and not a decimal mark, unless something else already parts the words.
         parted = re.search(rf"[^,\s]{gap}[^,\s]", re.sub('"[^"]*"', "", text))
@@ -74,48 +77,85 @@ class Vocabulary:
             quoted = '"' in text and len(text) < csv.field_size_limit()
             cells = next(csv.reader([text], delimiter=delimiter)) if quoted else text.split(delimiter)
             return [re.sub(r"^'(.*)'$", r"\1", name_in(cell)) for cell in cells if cell.strip()]
-        return [word.rstrip(",") for word in re.split(gap, text) if word.rstrip(",")]
+        return [word for piece in re.split(gap, text) if (word := piece.rstrip(","))]
 
 
 def sections(source: Source, model: Model) -> Iterator[Section]:
-    """Runs of rows, each with what the lines above it say. A label that promises what never comes is a fault."""
+    """Runs of rows, each with what the lines above it say.
+
+    Nothing that may be part of the answer is passed over: a label that promises what never comes is a fault, and so
+    is a line of prose that is full of numbers.
+    """
     labels: list[Line] = []
     promised: dict[str, int] = {}
     delivered: set[str | None] = set()
     for is_row, run in groupby(_lines(source, Vocabulary(model)), lambda line: line.is_row):
         if not is_row:
-            labels = [line for line in run if not OUR_HEADING.fullmatch(line.text)]
-            short = (line for line in labels if len(line.words) <= 3 and not re.search(r"\d", line.text))
-            promised |= {kind: line.number for line in short if (kind := _kind(line.text)) in KINDS}
-        elif (section := _section(source, labels, list(run))) and (
-            section.words.size > 1 or len(model.states) == 1 or section.kind  # a lone number is some count or time
-        ):
+            labels = list(run)
+            for line in (line for line in labels if not line.text.startswith("#")):
+                if (kind := _kind(line.text)) and len(line.words) <= 3 and not re.search(r"\d", line.text):
+                    promised[kind] = line.number
+                numbers = len(re.findall(r"(?<![\w.])\d+(?:\.\d+)?", line.text))
+                if numbers >= min(max(len(model.states), 2), 4) and meaning(line.words[0]) != "state":
+                    source.fail(line.number, f"cannot tell what the numbers in {line.text[:40]!r} are")
+            continue
+        section = _section(source, labels, list(run))
+        if section.words.size > 1 or len(model.states) == 1 or section.kind:  # a lone number is some count or time
             delivered |= {section.kind, *section.header}
             yield section
-    for kind, line in promised.items():
+    for kind, number in promised.items():
         if kind not in delivered and not delivered.issuperset(KINDS):
-            source.fail(line, f"no {kind} that can be read below this label")
+            source.fail(number, f"no {kind} that can be read below this label")
 
 
 def _lines(source: Source, vocabulary: Vocabulary) -> Iterator[Line]:
+    """Rows of data and lines of other text. A label in front of data gets a line of its own."""
     header = None
-    for number, text in _unwrapped(source):
+    for number, text in _without_our_working(_unwrapped(source)):
+        labelled = None if text.startswith("#") else re.fullmatch(LABELLED, text)
+        if labelled and _kind(labelled[1]):
+            yield Line(number, labelled[1], labelled[1].split()[-3:], False)
+            text = labelled[2]
         if not (words := vocabulary.split(text)):
             continue
-        data = [] if text.startswith("#") else [word for word in words if vocabulary.is_data(word)]
+        data = [] if text.startswith("#") else list(filter(vocabulary.is_data, words))
         if len(data) == len(words):
             yield Line(number, text, words, True)
-            continue
-        meanings = [MEANING_OF.get(word.lower(), "") for word in words if word not in data]
-        if not data or not all(meanings) or not set(meanings) & set(KINDS) or not vocabulary.is_data(words[-1]):
-            yield Line(number, text, words, False)
+        elif meanings := _inline_header(text, words, data):
+            if meanings != header:
+                yield Line(number, " ".join(meanings), meanings, False)
+            header = meanings
+            yield Line(number, text, data, True)
+        else:
             header = None
-            continue
-        # The labels are in the line itself: `V = 1 2 3`, `V(0) = 1.5` or `state 0: value 1.5, action 2`.
-        meanings = ["state", *meanings] if len(data) == 2 and re.match(r"\w+[(\[]\w+[)\]]", text) else meanings
-        if meanings != header:
-            yield Line(number, " ".join(meanings), header := meanings, False)
-        yield Line(number, text, data, True)
+            yield Line(number, text, words, False)
+
+
+def _inline_header(text: str, words: list[str], data: list[str]) -> list[str] | None:
+    """The columns of a line that names its own: `V(0) = 1.5`, `state 0: 1.5 2.5` or `state 0: value 1.5, action 2`."""
+    given = set(data)
+    meanings = [MEANING_OF.get(word.lower(), "") for word in words if word not in given]
+    if len(data) < 2 or not all(meanings) or words[-1] not in given:
+        return None
+    if len(data) == 2 and re.match(r"\w+[(\[]\w+[)\]]", text):
+        return ["state", *meanings]
+    if meanings == ["state"]:  # without the colon, it is a header: the state, then the steps to go
+        return ["state", *[""] * (len(data) - 1)] if ":" in text else None
+    return meanings
+
+
+def _without_our_working(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Leave out the heading of our own reports, and their tables that are not the answer."""
+    skipping = None
+    for number, text in lines:
+        if title := re.match(OUR_TITLE, text):
+            skipping = title[1]
+        elif (skipping and re.match(r"(# |\*\*|\\medskip.*\{)(values|policy|gain)\b", text)) or (
+            skipping not in ("q-values", "losses") and re.match(r"[#|│\s]*state\b", text)
+        ):
+            skipping = None
+        if not skipping and not OUR_HEADING.fullmatch(text):
+            yield number, text
 
 
 def _unwrapped(source: Source) -> Iterator[tuple[int, str]]:
@@ -125,27 +165,32 @@ def _unwrapped(source: Source) -> Iterator[tuple[int, str]]:
         held.append(text.strip())
         opened, closed = text.rfind("["), text.rfind("]")
         if closed > opened or (len(held) == 1 and (opened < 0 or held[0].startswith("#"))):
-            yield from ((number, part) for part in re.split(r"(?<=\]),?\s*(?=\[)", " ".join(held)))
+            yield from ((number, part) for part in re.split(r"(?<=\]),?\s*+(?=\[)", " ".join(held)))
             held = []
     yield from ((number, text) for text in held)
 
 
 def _kind(label: str) -> str | None:
     """What a label announces, if it is clear. "Policy iteration" names a method, and announces nothing."""
-    words = re.findall(r"\w+", re.sub(r"\\[a-z]+|(value|policy) iteration", " ", label.lower()))
-    said = [MEANING_OF.get(word) for word in words]
-    kinds = [kind for kind in KINDS if kind in said]
-    return "working" if said[:1] == ["working"] else kinds[0] if len(kinds) == 1 else None
+    words = re.findall(r"[^\W_]+", re.sub(r"\\[a-z]+|(value|policy) iteration", " ", label.lower()))
+    kinds = {MEANING_OF.get(word) for word in words}.intersection(KINDS)
+    return kinds.pop() if len(kinds) == 1 and "q" not in words else None
 
 
-def _section(source: Source, labels: list[Line], rows: list[Line]) -> Section | None:
+def meaning(name: str) -> str:
+    """What a column or a JSON key holds; empty if that is not known."""
+    return MEANING_OF.get(name.lower()) or _kind(name) or ""
+
+
+def _section(source: Source, labels: list[Line], rows: list[Line]) -> Section:
     width, header = len(rows[0].words), []
-    meanings = [MEANING_OF.get(word.lower().strip("*'\""), "") for word in labels[-1].words] if labels else []
+    meanings = list(map(meaning, labels[-1].words)) if labels else []
     if len(meanings) == width > 1 and (meanings[0] == "state" or len(set(meanings) - {""}) > 1):
+        if "" in meanings and len(set(meanings).intersection(KINDS)) == 1:
+            unknown = labels[-1].words[meanings.index("")]
+            source.fail(labels[-1].number, f"cannot tell what the column {unknown!r} holds")
         header, labels = meanings, labels[:-1]
     kind = _kind(labels[-1].text) if labels else None
-    if kind == "working" or "working" in header:
-        return None
     for row in rows:
         if len(row.words) != width:
             source.fail(row.number, f"found {len(row.words)} entries, and {width} in the rows above")

@@ -12,7 +12,7 @@ import numpy as np
 
 from mdpplan.errors import MdpError
 from mdpplan.files import Path
-from mdpplan.formats.answer_text import KINDS, Section, sections
+from mdpplan.formats.answer_text import KINDS, Section, meaning, sections
 from mdpplan.formats.numbers import number
 from mdpplan.formats.source import Source
 from mdpplan.model import Model
@@ -56,9 +56,19 @@ def read_answer(path: Path, model: Model, finite: bool, expected: str | None = N
 
 
 def _from_record(record: dict[str, Any], model: Model) -> Written:
-    parts = {}
-    for kind in {"values", "policy"} & record.keys():
-        cells = np.array(record[kind], object)
+    parts: dict[str, Array] = {}
+    for key in sorted(record, key=lambda key: (key not in KINDS, meaning(key) not in KINDS)):
+        if (
+            (kind := meaning(key)) in parts
+            or key in ("states", "actions")
+            or np.ndim(np.array(record[key], object)) == 0
+        ):
+            continue
+        if kind not in KINDS:
+            if len(parts) < 2 and "method" not in record:
+                raise MdpError(f"cannot tell what `{key[:40]}` holds: expected `values` and `policy`")
+            continue
+        cells = np.array(record[key], object)
         if cells.ndim not in (1, 2) or not cells.size:
             raise MdpError(f"expected `{kind}` to be a list, or a list of lists")
         parts[kind] = np.frompyfunc(lambda cell: "-" if cell is None else str(cell), 1, 1)(
@@ -139,4 +149,4 @@ def _like_actions(words: Array, model: Model) -> bool:
     distinct, most = set(words.ravel().tolist()), len(model.actions)
     numbers = [word for word in distinct if re.match(r"[-+−]?\.?\d", word)]
     known = all(re.fullmatch(r"-?\d{1,9}([.,]0*(e\+00)?)?", word) and -1 <= number(word) <= most for word in numbers)
-    return known or distinct <= {*model.actions, "-"}
+    return (known and not all(word.lower() == "nan" for word in distinct)) or distinct <= {*model.actions, "-"}

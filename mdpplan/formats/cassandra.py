@@ -12,7 +12,7 @@ import numpy as np
 from mdpplan import limits
 from mdpplan.errors import MdpError
 from mdpplan.formats import Reading
-from mdpplan.formats.numbers import Numbers, number
+from mdpplan.formats.numbers import Numbers, discount, number
 from mdpplan.formats.overrides import ANY, Overrides
 from mdpplan.formats.source import NOT_TEXT, Source
 from mdpplan.model import Model
@@ -124,6 +124,8 @@ class Entries:
         elif len(words) != np.prod(shape, dtype=object):
             raise MdpError(f"found {len(words)} numbers, expected {' × '.join(map(str, shape)) or 1}")
         elif len(words) == 1:
+            if "," in words[0]:  # which may be unclear
+                self.numbers.read(words, self.source.complaint([line]))
             table.put(everywhere, number(words[0], self.reading.exact), line, half_unit(words[0]))
         else:
             lines = np.array(statement.lines[1:])
@@ -156,7 +158,8 @@ class Entries:
             lambda faults: self.source.refuse((lines[row], cause) for row, cause in faults),
             rule=self.reading.rows, start=int(first[0]) if len(first) == 1 else None,
             notes=("a POMDP: this is the MDP underneath, in which the state is seen",) * self.observed,
-            discount=self._setting("discount", self._discount), minimize=bool(self._setting("values", _means_costs)),
+            discount=self._setting("discount", lambda words: discount(" ".join(words), self.reading.exact)),
+            minimize=bool(self._setting("values", _means_costs)),
         )  # fmt: skip
 
     def _rewards(self, transitions: list[Array]) -> Array:
@@ -195,11 +198,6 @@ class Entries:
             return Names(kind, words)
 
         return self._setting(f"{kind}s", names) or self.source.fail(0, f"no `{kind}s:` line before the first entry")
-
-    def _discount(self, words: list[str]) -> Any:
-        if not 0 <= (discount := number(" ".join(words), self.reading.exact)) <= 1:
-            raise MdpError(f"must be from 0 to 1, found {discount}")
-        return discount
 
     def _start(self) -> Array:
         """The distribution of the first state: uniform, unless the preamble says otherwise."""

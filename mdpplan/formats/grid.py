@@ -46,7 +46,10 @@ def read(source: Source, reading: Reading) -> Model:
 
 def _letters(text: str) -> str:
     """A line's cells. `#` starts a comment only where it cannot be someone's wall."""
-    return re.sub(SEPARATORS, "", re.sub(r"(^|\s)#(\s.*|[^#]*[^#A-Z].*)?$", "", text)).upper()
+    cells = re.sub(SEPARATORS, "", text)
+    return (
+        re.sub(SEPARATORS, "", text.partition("#")[0]) if cells.strip(LETTERS + "#") or cells == "#" else cells
+    ).upper()
 
 
 def _is_title(text: str, row: str, width: int) -> bool:

@@ -10,7 +10,7 @@ from mdpplan import limits
 from mdpplan.errors import MdpError
 from mdpplan.formats import Reading
 from mdpplan.formats.losses import dropped, outcomes_to_write, with_final_state
-from mdpplan.formats.numbers import Numbers, number, spelled
+from mdpplan.formats.numbers import Numbers, discount, spelled
 from mdpplan.formats.scan import words_of
 from mdpplan.formats.source import Source
 from mdpplan.model import END, NO_ACTION, Model
@@ -39,11 +39,12 @@ def read(source: Source, reading: Reading) -> Model:
     for what, column, size in zip(("state", "action", "next state"), listing, (count, actions[0], count)):
         for row in np.flatnonzero((column < 0) | (column >= size) | (column % 1 != 0)):
             source.fault(lines[row], f"{what} {column[row]:.10g} is not one of 0 to {size - 1}")
-    discount = _discount(source, settings, reading.exact)
+    given = _discount(source, settings, reading.exact)
     source.refuse(())
 
     live = ~np.isin(listing.states, ends)
     notes = [] if live.all() else ["transitions out of end states are ignored"]
+    notes += source.unused_discount(settings["numstates"][0]) if given is None else ()
     listing = Listing(*(column[live].astype(np.int32) for column in listing[:3]), *(each[live] for each in listing[3:]))
     lines, names = lines[live], Names.numbered("state", count, reading.one_based)
     if len(idle := np.setdiff1d(np.arange(count), np.r_[listing.states, ends])):
@@ -56,7 +57,7 @@ def read(source: Source, reading: Reading) -> Model:
     return from_listing(
         listing, names, Names.numbered("action", actions[0], reading.one_based), half_units,
         lambda faults: source.refuse((lines[row], cause) for row, cause in faults),
-        rule=reading.rows, discount=discount, start=start[0] if start else None, notes=tuple(notes),
+        rule=reading.rows, discount=given, start=start[0] if start else None, notes=tuple(notes),
     )  # fmt: skip
 
 
@@ -112,11 +113,9 @@ def _discount(source: Source, settings: Settings, exact: bool) -> Any:
         return None
     line, words = settings["discount"]
     try:
-        if 0 <= (discount := number(" ".join(words), exact)) <= 1:
-            return discount
-    except MdpError:
-        pass
-    source.fail(line, f"discount: expected a number from 0 to 1, found {' '.join(words)[:40]!r}")
+        return discount(" ".join(words), exact)
+    except MdpError as error:
+        source.fail(line, f"discount: {error}")
 
 
 def write(model: Model, stream: BinaryIO) -> list[str]:

@@ -1,5 +1,6 @@
 """The `matrix` format: `n m`, then m transition matrices of n × n, then the rewards."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from mdpplan import limits
 from mdpplan.formats import Reading
+from mdpplan.formats.numbers import Numbers
 from mdpplan.formats.scan import Scan, scans, words_of
 from mdpplan.formats.source import Source
 from mdpplan.model import Model
@@ -61,7 +63,8 @@ def read(source: Source, reading: Reading) -> Model:
 
     model = Model.checked(
         body.transitions.take(order), rewards, starts, row_actions, states, actions,
-        explained=explained, refuse=refuse, endings=endings, rule=reading.rows, notes=notes,
+        explained=explained, refuse=refuse, endings=endings, rule=reading.rows,
+        notes=notes + source.unused_discount(header.line),
     )  # fmt: skip
     source.refuse(())
     return model
@@ -97,7 +100,7 @@ def _body(source: Source, header: Header, exact: bool) -> Body:
     if exact:
         limits.EXACT_STATES.check(states)
     wanted, lines, parts, rest, left_over = states * actions, [], [], [], 0
-    for first_line, scan in scans(source, header.line, header.commas_separate, exact):
+    for first_line, scan in scans(source, header.line, header.commas_separate, _numbers(source, header, exact)):
         filled = scan.counts.nonzero()[0]
         lines.append(filled + first_line)
         cut = filled[wanted] if wanted < len(filled) else len(scan.counts)
@@ -121,6 +124,15 @@ def _body(source: Source, header: Header, exact: bool) -> Body:
     if source.faults and sum(part.count for part in parts) < states * actions:
         source.refuse(())
     return Body(all_lines, *_joined(source, parts, all_lines), rewards)
+
+
+def _numbers(source: Source, header: Header, exact: bool) -> Numbers:
+    """`1,5` is not taken for a decimal beside decimal points, nor where it could be a state's two rewards."""
+    if "," not in source.head and source.size < 60_000:
+        return Numbers(exact)
+    rows = re.sub("#.*", "", source.head.split("\n", header.line)[-1])
+    shown = re.search(r"\d,\d++[ \t;]++-?\d", rows)
+    return Numbers(exact, not (header.commas_separate or shown) and ("." in rows or header.actions == 2))
 
 
 def _rows(source: Source, scan: Scan, first_line: int, states: int) -> Rows:

@@ -37,11 +37,18 @@ def number(word: str, exact: bool = False) -> Number:
     raise MdpError(f"expected a number, found {word.strip()[:40]!r}" if text else "expected a number, found nothing")
 
 
+def discount(word: str, exact: bool) -> Number:
+    if not 0 <= (found := number(word, exact)) <= 1:
+        raise MdpError(f"must be from 0 to 1, found {found}")
+    return found
+
+
 class Numbers:
     """Reads the numbers of one file, and remembers whether it writes decimal commas."""
 
-    def __init__(self, exact: bool = False) -> None:
+    def __init__(self, exact: bool = False, commas_unclear: bool = False) -> None:
         self.exact = exact
+        self.commas_unclear = commas_unclear  # whether one inside a word could just as well part two numbers
         self.decimal_commas = False
 
     def read(self, words: Sequence[str], complain: Callable[[int, str], None]) -> Array:
@@ -51,7 +58,7 @@ class Numbers:
         self.decimal_commas = self.decimal_commas or (commas and re.search(DECIMAL_COMMA, text) is not None)
         unclear = LIKE_THOUSANDS % (r"\." if self.decimal_commas else ",")
         doubtful = (commas or self.decimal_commas) and re.search(unclear, text)
-        if not (self.exact or doubtful or "_" in text):
+        if not (self.exact or doubtful or "_" in text or (commas and self.commas_unclear)):
             with suppress(ValueError):
                 plain = [word.replace(",", ".") for word in words] if commas else words
                 values = np.fromiter(map(float, plain), float, len(words))
@@ -62,6 +69,8 @@ class Numbers:
             try:
                 if doubtful and re.search(unclear, word):
                     raise MdpError(f"{word.strip()!r} could be a decimal or thousands: write it without separators")
+                if self.commas_unclear and "," in word:
+                    raise MdpError(f"{word[:40]!r} could be one number or two: use commas in one way throughout")
                 if word not in known:
                     known[word] = number(word, self.exact)
                 values[position] = known[word]

@@ -50,11 +50,11 @@ def words_of(line: str, commas_separate: bool) -> list[str]:
     return [stripped for word in line.translate(DECORATION).split() if (stripped := word.strip(","))]
 
 
-def scans(source: Source, skip: int, commas_separate: bool, exact: bool) -> Iterator[tuple[int, Scan]]:
+def scans(source: Source, skip: int, commas_separate: bool, numbers: Numbers) -> Iterator[tuple[int, Scan]]:
     """Each block after `skip` lines, with the number of its first line."""
-    numbers, line = Numbers(exact), skip + 1
+    line = skip + 1
     blocks: Iterator[tuple[str, Scan | None]] = ((text, None) for text in source.blocks(skip))
-    if not exact and source.size > BULK:
+    if not numbers.exact and source.size > BULK:
         arrow = source.size > ARROW_REPAID and compiled.installed("pyarrow")
         blocks = compiled.ahead(lambda text: _bulk(text, commas_separate, arrow), source.blocks(skip))
     for text, bulk in blocks:

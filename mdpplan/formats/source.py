@@ -102,6 +102,14 @@ class Source:
         if len(self.faults) >= MOST_FAULTS:
             self.refuse(())
 
+    def unused_discount(self, header_line: int) -> tuple[str, ...]:
+        """A note, if a title or comment above the header gives a discount."""
+        above = self.head.split("\n", header_line - 1)[:-1]
+        found = (
+            number for number, line in enumerate(above, 1) if re.search(r"(?i)(disco|gamma|\u03b3)\D{0,20}\d", line)
+        )
+        return tuple(f"line {number} is only a comment or title: give its discount with -g" for number in found)[:1]
+
     def complaint(self, lines: Any, prefix: str = "") -> Callable[[int, str], None]:
         """`fault`, for a caller that knows only positions in a list; `lines` has the line of each."""
         return lambda position, cause: self.fault(lines[position], prefix + cause)

@@ -11,7 +11,7 @@ from mdpplan.errors import MdpError
 from mdpplan.formats import Reading
 from mdpplan.formats.cells import cell, name_in
 from mdpplan.formats.losses import dropped, outcomes_to_write
-from mdpplan.formats.numbers import number, spelled
+from mdpplan.formats.numbers import discount, spelled
 from mdpplan.formats.source import NOT_TEXT, Source
 from mdpplan.formats.table_arrow import read_quickly
 from mdpplan.formats.table_cells import COLUMNS, NO_INTEGER, Cells, find_header, read_carefully
@@ -120,6 +120,11 @@ def _misnamed(listing: Listing, states: Names, actions: Names, terminal: Array) 
             place = next(place for place, name in enumerate(names) if NOT_TEXT in name)
             yield np.any([each == place for each in columns], axis=0).argmax(), f"unreadable name {names[place]!r}"
     if len(terminal) and states.named:
+        for state in (state for state in terminal.tolist() if states[state].startswith("#")):
+            cause = (
+                f"state {states[state]!r} has no rows: a row that starts with # is a comment, so write '{states[state]}"
+            )
+            yield (listing.next_states == state).argmax(), cause
         without_rows = {states[state].casefold(): state for state in terminal.tolist()}
         for other, name in enumerate(states):
             if (state := without_rows.get(name.casefold(), other)) != other:
@@ -148,9 +153,7 @@ def _settings(source: Source, cells: Cells, states: Names, reading: Reading) -> 
     for key, (line, words) in cells.settings.items():
         try:
             if key == "discount":
-                found[key] = number(",".join(words).split("#")[0], reading.exact)
-                if not 0 <= found[key] <= 1:
-                    raise MdpError(f"must be from 0 to 1, found {found[key]}")
+                found[key] = discount(",".join(words).split("#")[0], reading.exact)
             elif key == "start" and words:
                 found[key] = _position(as_typed, name_in(words[0]))
         except MdpError as error:

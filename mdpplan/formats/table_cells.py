@@ -24,6 +24,9 @@ COLUMNS = {
     "probability": ("probability", "prob", "p"),
     "reward": ("reward", "rewards", "r", "cost", "costs"),
 }
+# Columns that we do not read, though ignoring them would change the problem.
+MEANINGFUL = dict.fromkeys(("done", "terminal", "terminated"), "leave next_state empty where the episode ends, instead")
+MEANINGFUL |= dict.fromkeys(("discount", "gamma"), "give the discount as a line `# discount: 0.9`, instead")
 SETTING = r"(?i)[#\s]*(discount|gamma|start|actions)(?: factor| state)?\s*(?:[:=]|$|(?=[\d.]))\s*(.*)"
 BATCH = 10_000  # rows
 NO_INTEGER = -(2**31)  # stands for an empty cell among integers
@@ -83,6 +86,8 @@ def find_header(source: Source) -> Header:
             for column, found in zip(COLUMNS, places):
                 if len(found) > 1:
                     source.fail(number, f"columns {found[0] + 1} and {found[1] + 1} both hold the {column}")
+            for word in MEANINGFUL.keys() & words:
+                source.fail(number, f"the column {word!r} would be ignored: {MEANINGFUL[word]}")
             settings: Settings = {}
             for above, text in enumerate(lines[: number - 1], 1):
                 _note_setting(source, settings, above, _split(text, delimiter))

@@ -1,7 +1,8 @@
 """The ways in which a right answer may be written down."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 import numpy as np
@@ -10,16 +11,18 @@ from mdpplan.errors import MdpError
 from mdpplan.formats.answers import Written
 from mdpplan.formats.given import action_from, counting_from
 from mdpplan.formats.numbers import number
-from mdpplan.grading.key import UNKNOWN, Attempt
-from mdpplan.model import NO_ACTION, Model
+from mdpplan.grading.key import UNKNOWN, Attempt, Key
+from mdpplan.model import NO_ACTION
 from mdpplan.names import Names
 from mdpplan.storage import Array
 
+EXTRA_COLUMN = "a first column for 0 steps to go"
 MISSING = "inf"  # stands in for a column that is not there, and is wrong as a value and as an action
 
 
-def attempts(written: Written, model: Model, horizon: int | None, tolerance: float) -> Iterator[Attempt]:
+def attempts(written: Written, key: Key, tolerance: float) -> Iterator[Attempt]:
     """Every reading of a submission that has the right shape, the plainest first."""
+    model, horizon = key.model, key.horizon
     values = _layouts(written.values, "values", len(model.states), horizon)
     policies = _layouts(written.policy, "policy", len(model.states), horizon)
     bases = (
@@ -32,8 +35,7 @@ def attempts(written: Written, model: Model, horizon: int | None, tolerance: flo
         if value_words is not None:
             numbers, allowance = _each(_value, value_words, float), np.maximum(tolerance, _rounding(value_words))
         if policy_words is not None:
-            actions = counting_from(model.actions, base)
-            policy = _each(lambda word: _action(word, actions), policy_words, int)  # noqa: B023
+            policy = _policy(policy_words, counting_from(model.actions, base), key)
         counting = (f"actions count from {base}",) if base != model.actions.first and policy is not None else ()
         yield Attempt(numbers, allowance, policy, tuple(dict.fromkeys(counting + laid + also)))
 
@@ -49,7 +51,7 @@ def _layouts(
             if matrix.shape[1] == (horizon or 1):
                 found.append((matrix, turned))
             elif horizon and matrix.shape[1] == horizon + 1:
-                found.append((matrix[:, 1:], (*turned, "a first column for 0 steps to go")))
+                found.append((matrix[:, 1:], (*turned, EXTRA_COLUMN)))
             elif horizon and matrix.shape[1] == 1:
                 found.append((matrix, (*turned, f"only the column for {horizon} steps to go")))
             elif horizon and matrix.shape[1] == horizon - 1:
@@ -59,13 +61,26 @@ def _layouts(
     return found
 
 
-def _each(convert: object, words: Array, kind: type) -> Array:
-    meanings = {word: convert(word) for word in set(words.flat)}  # type: ignore[operator]
+def _each(convert: Callable[[str], object], words: Array, kind: type) -> Array:
+    meanings = {word: convert(word) for word in set(words.flat)}
     return np.frompyfunc(meanings.get, 1, 1)(words).astype(kind)
 
 
 def _value(word: str) -> float:
     return np.nan if word.lower().lstrip("+-") in ("nan", "inf") else float(number(word))
+
+
+def _policy(words: Array, actions: Names, key: Key) -> Array:
+    """A cell that lists several actions, such as `up/left`, is only as good as the worst of them."""
+    listed = {word: [word] if actions.named and actions.alike(word) else word.split("/") for word in set(words.flat)}
+    longest = min(max(map(len, listed.values())), len(actions) + 1)
+    policy, *others = (
+        _each({word: _action(parts[place % len(parts)], actions) for word, parts in listed.items()}.get, words, int)
+        for place in range(longest)
+    )
+    for other in others:
+        policy = np.where(key.wrong_actions(Attempt(None, None, other)), other, policy)
+    return policy
 
 
 def _action(word: str, actions: Names) -> int:
@@ -76,22 +91,23 @@ def _action(word: str, actions: Names) -> int:
 
 
 def _rounding(words: Array) -> Array:
-    """Half a unit in each value's last place. A `3` among `2.9236`s has only dropped its zeros."""
-    places, before = _each(_places, words, float), _each(_digits_before_point, words, float)
-    figures = np.where(np.isfinite(places + before), places + before, -np.inf).max()
-    finest = places[np.isfinite(places)].max(initial=0)
-    return (
-        0.5
-        * 10.0 ** -np.maximum(places, np.minimum(finest, figures - before) if figures > -np.inf else finest)
-        * (1 + 1e-9)
-    )
+    """Half a unit in each value's last place.
+
+    A `3` among `2.9236`s has only dropped its zeros. So each value is held to the most decimals that any shows, or to
+    the most significant digits if that is looser.
+    """
+    typed = {word: places for word in set(words.flat) if (places := _decimal_places(word)) is not None}
+    whole = {word: math.floor(math.log10(abs(_value(word)))) + 1 for word in typed if _value(word)}
+    most_places = max(typed.values(), default=0)
+    most_digits = max((typed[word] + before for word, before in whole.items()), default=0)
+    implied = {word: min(most_places, most_digits - before) for word, before in whole.items()}
+    halves = {word: 0.5 * 10.0 ** -max(places, implied.get(word, most_places)) for word, places in typed.items()}
+    return _each(lambda word: halves.get(word, 0) * (1 + 1e-9), words, float)
 
 
-def _places(word: str) -> float:
-    match = re.fullmatch(r"[^.,/eE]*(?:[.,](\d*))?(?:[eE]([-+]?\d+))?", word)
-    return len(match[1] or "") - int(match[2] or 0) if match else np.inf
-
-
-def _digits_before_point(word: str) -> float:
-    size = abs(_value(word))
-    return float(np.floor(np.log10(size))) + 1 if size > 0 else -np.inf
+def _decimal_places(word: str) -> int | None:
+    """None for a fraction, which is exact. `1e+06` is how a million is printed, not a number to the nearest million."""
+    if not (match := re.fullmatch(r"\D?\d*(?:[.,](\d*))?(?:[eE]([-+]?\d+))?", word)):
+        return None
+    places = len(match[1] or "") - int(match[2] or 0)
+    return min(max(places, -300 if match[1] else 0), 300)

@@ -9,11 +9,12 @@ import numpy as np
 
 from mdpplan.errors import MdpError
 from mdpplan.formats.answers import Written, read_answer
-from mdpplan.grading.conventions import attempts
+from mdpplan.grading.conventions import EXTRA_COLUMN, attempts
 from mdpplan.grading.key import UNKNOWN, Attempt, Key
 from mdpplan.grading.slips import Slips
 from mdpplan.model import Model
 from mdpplan.names import counted
+from mdpplan.solvers.problem import magnitude
 
 
 class Mark(NamedTuple):
@@ -38,24 +39,40 @@ def submissions(files: Sequence[str]) -> dict[str, list[str]]:
 class Grader:
     """`readings` are the model as we read it, under the name "", and as others may, under a description."""
 
-    def __init__(self, readings: dict[str, Model], discount: float, horizon: int | None, tolerance: float) -> None:
+    def __init__(
+        self,
+        readings: dict[str, Model],
+        discount: float,
+        horizon: int | None,
+        tolerance: float,
+        required: Sequence[str] = (),
+    ) -> None:
         self.keys = {name: Key(model, discount, horizon) for name, model in readings.items()}
         self.key, self.tolerance = self.keys[""], tolerance
+        self.required = required
         self.slips = Slips(self.key)
-        self.key.solution  # noqa: B018 (a question with no answer should fail now, and not once per submission)
+        solution = self.key.solution
+        if not solution.converged or solution.error_bound > max(tolerance, 1e-7 * magnitude(self.key.values.ravel())):
+            raise MdpError(
+                f"the right values are known only to within {solution.error_bound:.1e}: too roughly to mark by"
+            )
 
     def mark(self, name: str, files: Sequence[str]) -> Mark:
         key = self.key
         try:
             written = self._read(files)
-            readings = list(attempts(written, key.model, key.horizon, self.tolerance))
+            readings = list(attempts(written, key, self.tolerance))
         except MdpError as error:
             return Mark(name, "unreadable", first_wrong=str(error))
         contents = " and ".join(part for part in ("values", "policy") if getattr(written, part) is not None)
+        for part in (part for part in self.required if part not in contents):
+            return Mark(name, "unreadable", contents, first_wrong=f"found no {part}")
         for reading, attempt in self._right(readings):
             return Mark(name, "right", contents, attempt.conventions + (reading,) * bool(reading))
-        readings.sort(key=lambda each: (_unplayable(each), key.mistakes(each)))
+        readings.sort(key=lambda each: (self._unplayable(each), key.mistakes(each)))
         slip, attempt = self.slips.that_fits(readings) or ("", readings[0])
+        if EXTRA_COLUMN in attempt.conventions and "start at 2" in slip:
+            return Mark(name, "wrong", contents, (), "horizon off by one: there is a column too many")
         return Mark(name, "wrong", contents, attempt.conventions, slip, self._first_wrong(attempt), key.loss(attempt))
 
     def _read(self, files: Sequence[str]) -> Written:
@@ -74,6 +91,10 @@ class Grader:
                     if not key.mistakes(attempt) and not (endless and (key.loss(attempt) or 0) > self.tolerance + 1e-7):
                         yield name, attempt
 
+    def _unplayable(self, attempt: Attempt) -> int:
+        """How many wrong entries are no action at all, which is a sign of the wrong way of counting."""
+        return 0 if attempt.policy is None else int((self.key.wrong_actions(attempt) & (attempt.policy < 0)).sum())
+
     def _first_wrong(self, attempt: Attempt) -> str:
         key, model = self.key, self.key.model
 
@@ -85,7 +106,8 @@ class Grader:
             columns = attempt.values.shape[1]
             for column, state in np.argwhere(key.wrong_values(attempt).T)[:1]:
                 given, right = attempt.values[state, column], key.values[state, column - columns]
-                return f"{where(state, column, columns)}: value {given:.8g}, expected {right:.8g}"
+                found = "no finite value" if np.isnan(given) else f"value {given:.8g}"
+                return f"{where(state, column, columns)}: {found}, expected {right:.8g}"
         if attempt.policy is not None:
             columns = attempt.policy.shape[1]
             for column, state in np.argwhere(key.wrong_actions(attempt).T)[:1]:
@@ -94,7 +116,3 @@ class Grader:
                 taken = "no such action" if action == UNKNOWN else f"action {model.action_name(action)}"
                 return f"{where(state, column, columns)}: {taken}, expected {best}"
         return "each action ties for best, but together they circle for ever"
-
-
-def _unplayable(attempt: Attempt) -> int:
-    return 0 if attempt.policy is None else int(np.count_nonzero(attempt.policy == UNKNOWN))

@@ -15,7 +15,7 @@ from mdpplan.solvers.steps import Start
 from mdpplan.solvers.value_iteration import value_iteration
 from mdpplan.storage import Array
 
-DISCOUNTS = 0.9, 1, 0.95, 0.99, 0.5, 0.8, 0.1, 0.999, 0.7, 0.75, 0.85, 0.6, 0.4, 0.3, 0.25, 0.2, 0.98, 0.97, 0.96, 0
+DISCOUNTS = 0.9, 1, 0.95, 0.99, 0.5, 0.8, 0.1, 0.999, 0.7, 0.75, 0.85, 0.6, 0.4, 0.3, 0.25, 0.2, 0.98, 0.97, 0.96
 EARLY = 5000  # sweeps within which to look for the submitted values
 
 

@@ -30,32 +30,48 @@ def automatic(problem: Problem, start: Start) -> Iterator[Step]:
         yield from (step._replace(route="policy iteration") for step in policy_iteration(problem, start))
         return
     values = bellman_backup(problem, start.values, choose=False).values  # so that the first policy is not myopic
-    backup, evaluate = bellman_backup(problem, values), Evaluator()
-    forcing = FORCING ** max(1, len(problem.rewards) / problem.states / MANY_ACTIONS)
-    route, least, setbacks, ordered = "modified policy iteration", math.inf, -PATIENCE, 0
+    backup, evaluate, effort = bellman_backup(problem, values), Evaluator(), Effort(problem)
+    route, sparse = "modified policy iteration", isinstance(problem.transitions, Sparse)
     while True:
-        span = float(np.ptp(backup.values - values))
-        progress, least = min(span / least, 1), min(least, span) or math.ulp(0)
-        setbacks += progress > 0.9 and not evaluate.sweeps_suffice
-        rounds = max(ordered, min(setbacks, ROUNDS)) if progress > 0.1 else 0
-        if rounds > 0 and isinstance(problem.transitions, Sparse) and problem.transitions.accelerated(10 * rounds):
+        rounds, residual = effort.next(float(np.ptp(backup.values - values)), evaluate.sweeps_suffice)
+        residual = max(residual, start.tolerance * (1 - problem.discount) / 4)
+        if rounds and sparse and problem.transitions.accelerated(10 * rounds):
             backup = bellman_backup(problem, gauss_seidel(problem, backup.values, rounds))
-        # When progress is quick, the next policy is likely the last, and worth evaluating well. And inexact solves
-        # can go round in circles, so each setback makes all later ones more exact.
-        share = min(forcing, progress**2 or 1) * 0.3 ** max(setbacks, 0)
-        residual = max(share * span, start.tolerance * (1 - problem.discount) / 4)
         chain, values = problem.restricted(backup.policy), backup.values
         if evaluate.sweeps_suffice:
             values = evaluate.sweep_while_brisk(chain, values, residual)
             if not evaluate.sweeps_suffice:
                 route = "policy iteration with inexact solves"
-                if isinstance(chain.transitions, Sparse) and closed_classes(chain) > MANY_TRAPS:
-                    route, ordered = "policy iteration from shortest paths, with Gauss-Seidel sweeps", ROUNDS
+                if sparse and closed_classes(chain) > MANY_TRAPS:
+                    route, effort.rounds = "policy iteration from shortest paths, with Gauss-Seidel sweeps", ROUNDS
                     chain = problem.restricted(_towards_the_best(problem, values, backup.policy))
         if not evaluate.sweeps_suffice:
             values = evaluate(chain, values, residual)
         backup = bellman_backup(problem, values)
         yield Step(values, backup, route=route)
+
+
+class Effort:
+    """How much to spend on each iteration, judged by the progress of the last."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.forcing = FORCING ** max(1, len(problem.rewards) / problem.states / MANY_ACTIONS)
+        self.least_span = math.inf
+        self.stalls = 0
+        self.rounds = 0
+
+    def next(self, span: float, sweeping: bool) -> tuple[int, float]:
+        """Given the span of the last backup's changes: the rounds of Gauss-Seidel, and the residual to evaluate to."""
+        left = min(span / self.least_span, 1)
+        self.least_span = min(self.least_span, span) or math.ulp(0)
+        if left > 0.9 and not sweeping:
+            self.stalls += 1
+        setbacks = max(self.stalls - PATIENCE, 0)
+        self.rounds = max(self.rounds, min(setbacks, ROUNDS))
+        # When progress is quick, the next policy is likely the last, and worth evaluating well. And inexact solves
+        # can go round in circles, so each setback makes all later ones more exact.
+        share = min(self.forcing, left**2 or 1) * 0.3**setbacks
+        return self.rounds if left > 0.1 else 0, share * span
 
 
 def gauss_seidel(problem: Problem, values: Array, rounds: int) -> Array:

@@ -6,12 +6,14 @@ from itertools import count
 
 import numpy as np
 
+from mdpplan.errors import UsageError
 from mdpplan.model import Model
 from mdpplan.results import AverageSolution
 from mdpplan.solvers.bellman import Backup, action_values
 from mdpplan.solvers.bounds import MARGIN, row_noise
 from mdpplan.solvers.graph import end_components, links_of
 from mdpplan.solvers.linear import Evaluator, policy_values
+from mdpplan.solvers.policy_iteration import last_step
 from mdpplan.solvers.problem import UNIT, Problem, magnitude, row_notes, settle, signed
 from mdpplan.solvers.quotient import merge
 from mdpplan.solvers.run import USEFUL_ACCURACY
@@ -21,14 +23,24 @@ from mdpplan.solvers.total_bounds import solved
 from mdpplan.storage import Array, Sparse, best_storage
 from mdpplan.storage.segments import first_true, owners_of, runs_of
 
+FAR_SIGHTED = 1 - 1e-7  # a discount
 
+
+@np.errstate(all="ignore")
 def average_reward(model: Model, settings: Settings) -> AverageSolution:
     """The best gain; among the policies that earn it, the best bias; among those, the first actions."""
+    if model.transitions.exact or settings.textbook:
+        raise UsageError("average reward is found in floating point, and only until it is proven")
     problem, start = settle(model, 1.0), settings.start(model)
-    policy, tried, best = start.first_policy(problem), set(), None
+    # A poor policy can have wells that take too long to leave for doubles to tell its gain, so start near the best.
+    policy = last_step(problem._replace(discount=FAR_SIGHTED), start.values, start.policy).backup.policy
+    tried, best, settled = set(), None, False
     for number in count(1):
         run = LongRun(problem.restricted(policy))
         gain, bias = run.gain_and_bias(run.chain.rewards)
+        if not (run.steps.min() > 0.5 and np.isfinite(bias).all()):
+            gain = bias = problem.zeros()  # the solve broke down, and the bounds will say so
+            break
         if settings.watch:
             settings.watch(number, problem, Step(gain, Backup(gain, policy), policy, None))
         tried.add(policy.tobytes())
@@ -105,10 +117,12 @@ def _improve(problem: Problem, policy: Array, run: LongRun, gain: Array, bias: A
     tied = np.ones(len(problem.rewards), bool)
     for passed, (scores, size) in enumerate(tests()):
         scores = np.where(tied, scores, -np.inf)
-        gaps = problem.per_row(np.maximum.reduceat(scores, problem.starts[:-1])) - scores
+        gaps = problem.best(scores) - scores
         tied = gaps <= 4 * problem.tie * size * math.sqrt(min(magnitude(run.steps), 1e6))
+        if np.isnan(gaps).any():
+            return policy, passed
         if not tied[policy].all():
-            return np.where(tied[policy], policy, first_true(gaps == 0, problem.starts)).astype(policy.dtype), passed
+            return np.where(tied[policy], policy, problem.first_best(scores)).astype(policy.dtype), passed
         if np.count_nonzero(tied) == problem.states:
             break
     return first_true(tied, problem.starts), 3

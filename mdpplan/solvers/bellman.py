@@ -45,11 +45,11 @@ def bellman_backup(problem: Problem, values: Array, slack: float = 0, choose: bo
 
 def tied_rows(problem: Problem, values: Array, q_values: Array, slack: float = 0) -> Array:
     """Which rows are as good as their state's best. Rounding is judged at the size of the terms that were added."""
-    gaps = problem.per_row(np.maximum.reduceat(q_values, problem.starts[:-1])) - q_values
+    gaps = problem.best(q_values) - q_values
     if problem.exact:
         return gaps == 0
     sizes = term_sizes(problem, values)
-    best_sizes = problem.per_row(sizes[first_true(gaps == 0, problem.starts)])
+    best_sizes = problem.per_row(sizes[problem.first_best(q_values)])
     return gaps <= problem.tie * np.maximum(sizes, best_sizes) + slack
 
 

@@ -26,7 +26,8 @@ def backup_noise(problem: Problem, largest_before: float, largest_after: float) 
         return 0.0
     reward = min(problem.largest_reward, largest_before + largest_after)
     arithmetic = _unit(problem) * ((problem.sums.width + 2) * largest_before + 2 * largest_after)
-    return 1.05 * (arithmetic + problem.blur * (largest_before + reward)) + problem.reward_blur
+    underflow = (problem.sums.width + 4) * math.ulp(0) if largest_before + largest_after else 0
+    return 1.05 * (arithmetic + problem.blur * (largest_before + reward)) + problem.reward_blur + underflow
 
 
 def row_noise(problem: Problem, values: Array) -> Array:
@@ -82,7 +83,7 @@ def policy_loss(problem: Problem, values: Array, backup: Backup) -> float:
 def sharper_distance(problem: Problem, values: Array) -> float:
     """`distance`, from a backup in extended precision: long rows then cost no accuracy."""
     q_values = action_values(problem, values)
-    best = problem.per_row(np.maximum.reduceat(q_values, problem.starts[:-1]))
+    best = problem.best(q_values)
     contenders = q_values >= best - 4 * backup_noise(problem, magnitude(values), magnitude(values) + magnitude(best))
     precise, values = problem.keeping(contenders).rounded_to(np.longdouble), values.astype(np.longdouble)
     return distance(precise, values, bellman_backup(precise, values, choose=False))

@@ -29,7 +29,7 @@ def evaluate_for_ever(model: Model, policy: Any, discount: Number, settings: Set
 
 def followed_for_ever(model: Model, problem: Problem, policy: Any, settings: Settings) -> Solution:
     if np.ndim(policy) == 2:
-        raise MdpError("this policy changes with the steps to go: give the horizon (-H)")
+        raise MdpError("a policy with several columns has an action for each number of steps to go: give the horizon")
     try:
         own = optimize(model, _chain(model, problem, policy), "vi" if settings.textbook else "pi", settings)
     except NoFiniteAnswer as reason:

@@ -10,7 +10,7 @@ from mdpplan.model import Model, Number
 from mdpplan.results import Choices, Solution
 from mdpplan.solvers.bellman import action_values, bellman_backup, tied_rows
 from mdpplan.solvers.bounds import backup_noise
-from mdpplan.solvers.problem import Problem, magnitude, row_notes, settle, signed
+from mdpplan.solvers.problem import Problem, magnitude, row_notes, settle, signed, weight_of_steps
 from mdpplan.solvers.steps import Step, Watcher
 from mdpplan.storage import Array
 
@@ -60,7 +60,7 @@ def plan(
         if watch:
             watch(index + 1, problem, step)
     largest = max(magnitude(values.ravel()), magnitude(final))
-    growth = horizon * max(1, float(discount) * problem.sums.greatest) ** min(horizon, 30_000)
+    growth = weight_of_steps(float(discount) * problem.sums.greatest * (1 + problem.blur), horizon)
     error = 1.01 * growth * backup_noise(problem, largest, largest)
     if model.minimize:
         np.subtract(0, values, out=values)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mdpplan.solvers.problem import Problem
 from mdpplan.storage import Array, Sparse, compiled
-from mdpplan.storage.segments import first_true, lengths_of, owners_of, reduce_each, starts_of
+from mdpplan.storage.segments import lengths_of, owners_of, reduce_each, starts_of
 
 
 def links_of(problem: Problem) -> Sparse:
@@ -65,7 +65,7 @@ def quickest_exits(problem: Problem, allowed: Array, finishing: Array) -> Array:
     nearest = reduce_each(np.minimum, steps[links.indices], links.indptr, np.inf)
     helpful = allowed & (finishing | (nearest < problem.per_row(steps)))
     cost = np.where(helpful, links.times(steps + 1), np.where(allowed, 1e300, np.inf))
-    return first_true(cost == problem.per_row(np.minimum.reduceat(cost, problem.starts[:-1])), problem.starts)
+    return problem.first_best(-cost)
 
 
 def made_to_finish(

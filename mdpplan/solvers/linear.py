@@ -60,6 +60,8 @@ class Evaluator:
                 return values
         if chain.states <= DIRECT or isinstance(chain.transitions, Dense):
             return _dense_solution(chain, values)
+        if not 1e-100 < (scale := magnitude(chain.rewards) or 1) < 1e100:  # inner products would leave the range
+            return scale * self(chain.paying(chain.rewards / scale), values / scale, residual / scale)
         if self.factored and self.factored[0] is chain.transitions:
             return _bicgstab(chain, values, residual, self.factored[1], BRISK)[0]
         for rung, (make, pace) in enumerate(LADDER[self.rung :], self.rung):

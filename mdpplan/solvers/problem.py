@@ -1,6 +1,7 @@
 """The step between a model and the solvers, which settles discount, sign and row scale."""
 
 import math
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from mdpplan.errors import MdpError, UsageError
 from mdpplan.model import Model, Number
 from mdpplan.rounding import NOISE, RowSums
 from mdpplan.storage import Array, Rows
-from mdpplan.storage.segments import lengths_of, starts_of
+from mdpplan.storage.segments import first_true, lengths_of, starts_of
 
 UNIT = 2.0**-53  # the relative error of one rounding
 LARGEST_VALUE = 1e300
@@ -48,6 +49,14 @@ class Problem(NamedTuple):
     def per_row(self, by_state: Array) -> Array:
         return by_state.repeat(lengths_of(self.starts))
 
+    def best(self, by_row: Array) -> Array:
+        """For each row, the greatest of its state's numbers."""
+        return self.per_row(np.maximum.reduceat(by_row, self.starts[:-1]))
+
+    def first_best(self, by_row: Array) -> Array:
+        """Each state's first row with the greatest number."""
+        return first_true(by_row == self.best(by_row), self.starts)
+
     def restricted(self, policy: Array) -> "Problem":
         """The chain of a policy, which lists one row per state."""
         return self._taking(policy, np.arange(len(policy) + 1, dtype=self.starts.dtype))
@@ -84,9 +93,11 @@ def magnitude(numbers: Array) -> float:
 
 def chosen_discount(model: Model, discount: "Number | None", default: float) -> Any:
     """The caller's discount, else the file's, else the default, in the model's kind of number."""
+    if not isinstance(model, Model):
+        raise UsageError(f"expected a Model, such as read_model returns, got {type(model).__name__}")
     chosen = next(each for each in (discount, model.discount, default) if each is not None)
-    if not 0 <= chosen <= 1:
-        raise UsageError(f"the discount must be from 0 to 1, got {chosen}")
+    if not isinstance(chosen, Real) or not 0 <= float(chosen) <= 1:
+        raise UsageError(f"the discount must be a number from 0 to 1, got {chosen!r}")
     if not model.transitions.exact:
         return float(chosen)
     from mdpplan.storage.rational import fraction
@@ -116,10 +127,17 @@ def settle(model: Model, discount: Number, steps: float = math.inf) -> Problem:
             "use --rows rescale"
         )
     largest = magnitude(rewards)
-    if largest * min(steps, 1 / max(1 - float(discount), UNIT)) > LARGEST_VALUE:
-        raise MdpError(f"rewards up to {largest:.3g} are too large: values would overflow")
+    if largest * weight_of_steps(float(discount) * (sums.greatest if sums.drift > NOISE else 1), steps) > LARGEST_VALUE:
+        raise MdpError(f"rewards up to {largest:.3g} would add up to more than doubles can hold: values overflow")
     ending = None if endings is None else endings > 0
     return Problem(transitions, rewards, model.starts, discount, ending, sums, largest, blur, model.cancellation * blur)
+
+
+def weight_of_steps(factor: float, steps: float) -> float:
+    """At least 1 + factor + factor² + ..., to so many terms; for endless steps, as much as doubles can show."""
+    if factor <= 1 or steps == math.inf:
+        return min(steps, 1 / max(1 - factor, UNIT))
+    return steps * math.exp(min(steps * math.log(factor), 700))
 
 
 def row_notes(model: Model, discount: Number, steps: float = math.inf) -> tuple[str, ...]:

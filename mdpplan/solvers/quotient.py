@@ -31,6 +31,10 @@ class Quotient(NamedTuple):
         original[self.origins[rows & (self.origins != STOP)]] = True
         return original
 
+    def merged_rows(self, original: Array) -> Array:
+        """Carry a mask of rows here from the original."""
+        return original[self.origins] & (self.origins != STOP)
+
     def without_stops(self) -> "Quotient":
         """For when every component is known to have a way out."""
         real = self.origins != STOP

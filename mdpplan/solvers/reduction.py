@@ -19,7 +19,7 @@ from mdpplan.solvers.quotient import STOP, Quotient, merge
 from mdpplan.solvers.steps import Start
 from mdpplan.solvers.total_bounds import expected_steps, solved
 from mdpplan.storage import Array
-from mdpplan.storage.segments import first_true, owners_of, reduce_each
+from mdpplan.storage.segments import first_true, owners_of
 
 
 class Reduction(NamedTuple):
@@ -40,11 +40,11 @@ class Reduction(NamedTuple):
 
     def reduced_policy(self, policy: Array) -> Array:
         """A policy that finishes, and follows the original `policy` where that does."""
-        taken = np.zeros(len(self.original.rewards) + 1, bool)  # the extra entry answers for STOP
-        taken[policy] = True
-        taken, starts = taken[self.idle.origins][self.even.origins], self.problem.starts
-        taken[starts[1:][~reduce_each(np.logical_or, taken, starts)] - 1] = True
-        return made_to_finish(self.problem, first_true(taken, starts))
+        taken = np.bincount(policy, minlength=len(self.original.rewards)) > 0
+        taken = self.even.merged_rows(self.idle.merged_rows(taken))
+        first = self.problem.first_best(taken)
+        # Where the policy stays inside a merged loop, the last row, which stops, is the nearest to it.
+        return made_to_finish(self.problem, np.where(taken[first], first, self.problem.starts[1:] - 1))
 
     def original_policy(self, tied: Array, hurry: bool = False) -> tuple[Array, Array]:
         """A policy that collects what the `tied` rows promise, and the original rows that tie.

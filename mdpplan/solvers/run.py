@@ -32,7 +32,7 @@ METHODS: dict[str, Method] = {
 }
 SWEEPING = "vi", "mpi"
 UNDISCOUNTED_SWEEPS = 300_000  # the default cap at discount 1, where nothing limits how slowly sweeps converge
-USEFUL_ACCURACY = 1e-5  # at discount 1, a bound above this share of the values is no answer, whatever its cause
+USEFUL_ACCURACY = 1e-5  # a bound above this share of the values is no answer, unless a discount explains it
 EXACT_FROM_SCRATCH = 30  # states; with more, exact policy iteration starts from the floating-point policy
 
 
@@ -56,8 +56,10 @@ def optimize(model: Model, problem: Problem, method: str, settings: Settings) ->
     )
     converged = stopped_by in ("bound", "change") or (stopped_by == "iterations" and answer.error <= start.tolerance)
     if stopped_by == "precision" and start.tolerance >= TOLERANCE:
-        useful = USEFUL_ACCURACY * (magnitude(answer.values) + model.cancellation)
-        converged = answer.error < (useful if problem.discount == 1 else math.inf)
+        share = (
+            USEFUL_ACCURACY if problem.discount == 1 else min(USEFUL_ACCURACY + 1e-12 / (1 - problem.discount), 0.01)
+        )
+        converged = answer.error < share * (magnitude(answer.values) + model.cancellation)
     choices = None
     if settings.choices:
         q_values = action_values(problem, answer.values)
@@ -112,22 +114,24 @@ def _as_taught(model: Model, problem: Problem, method: str, start: Start, settin
         if settings.iterations is None or method not in SWEEPING:
             raise
         criterion = None  # a fixed number of sweeps is well defined all the same
-    values, number = start.values, 0
-    stopped_by: Stop = "change" if settings.iterations is None else "iterations"
-    plain = Discounted(problem) if method in SWEEPING or criterion is None else criterion
-    for number, step, capped in _steps(problem, plain, method, start, settings) if settings.iterations != 0 else ():
-        if number == settings.iterations or (settings.iterations is None and _changed_little(problem, step, start)):
-            break
-        if capped:
-            stopped_by = "cap"
-            break
-    if number:
-        values = step.values if isinstance(plain, Discounted) else plain.reduction.original_values(step.values)
+    values, number, capped = start.values, 0, False
+    if settings.iterations != 0:
+        working = Discounted(problem) if method in SWEEPING or criterion is None else criterion
+        for number, step, at_cap in _steps(problem, working, method, start, settings):
+            done = (
+                _changed_little(problem, step, start) if settings.iterations is None else number == settings.iterations
+            )
+            if done or at_cap:
+                capped = not done
+                break
+        values = working.shown(step).values
     if criterion is None:
         answer = Answer(values, bellman_backup(problem, values).policy, math.inf, math.inf)
     else:
         answer = criterion.audit(values)
-    return Ending(answer, settings.iterations or number if stopped_by == "iterations" else number, stopped_by)
+    if capped or settings.iterations is None:
+        return Ending(answer, number, "cap" if capped else "change")
+    return Ending(answer, settings.iterations, "iterations")  # once PI's policy stands, more iterations change nothing
 
 
 def _changed_little(problem: Problem, step: Step, start: Start) -> bool:

@@ -61,7 +61,7 @@ def given_values(model: Model, values: Sequence[Any] | Array | None) -> Array:
         return np.zeros(len(model.states), model.rewards.dtype)
     floats = np.array(values, float)
     if floats.shape != (len(model.states),):
-        raise MdpError(f"expected a value for each of the {len(model.states)} states, got {floats.size}")
+        raise MdpError(f"expected a value for each of the {len(model.states)} states, got the shape {floats.shape}")
     if not (abs(floats) <= LARGEST_VALUE).all():
         raise MdpError(f"values must be finite, and at most {LARGEST_VALUE:g} in size")
     if not model.transitions.exact:

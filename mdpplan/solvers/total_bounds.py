@@ -16,7 +16,6 @@ from mdpplan.solvers.policy_iteration import last_step
 from mdpplan.solvers.problem import Problem, magnitude
 from mdpplan.solvers.quotient import merge
 from mdpplan.storage import Array
-from mdpplan.storage.segments import first_true
 
 SLOWER_POLICIES = 200  # how many to try in search of the slowest among those that tie
 
@@ -42,8 +41,7 @@ def _margins(problem: Problem, values: Array) -> tuple[float, float, float]:
     """How far the optimum can be below and above `values`, and how much of that rounding accounts for."""
     q_values, noise = action_values(problem, values), row_noise(problem, values)
     gains, free = q_values - problem.per_row(values), problem.paying(np.zeros(len(noise)))
-    best = q_values == problem.per_row(np.maximum.reduceat(q_values, problem.starts[:-1]))
-    policy = made_to_finish(problem, first_true(best, problem.starts), best | (gains >= -4 * noise.max()))
+    policy = made_to_finish(problem, problem.first_best(q_values), q_values >= problem.best(q_values) - 8 * noise.max())
     below, floor = math.inf, 0.0
     for _ in range(SLOWER_POLICIES):
         if trapped_states(problem, policy).any():
@@ -59,9 +57,8 @@ def _margins(problem: Problem, values: Array) -> tuple[float, float, float]:
         if not breaking.any():
             return below, rate * steps.max(), floor
         # Some row is as good as the policy's but dawdles, so measure steps along it instead.
-        slowness = np.where(breaking, used, np.inf)
-        slowest = np.minimum.reduceat(slowness, problem.starts[:-1])
-        policy = np.where(slowest < np.inf, first_true(slowness == problem.per_row(slowest), problem.starts), policy)
+        slowest = problem.first_best(np.where(breaking, -used, -np.inf))
+        policy = np.where(breaking[slowest], slowest, policy)
     return below, math.inf, floor
 
 

@@ -41,7 +41,7 @@ class Dense(Rows):
         least, width = self.matrix.min(), self.columns
         if least <= 0 and width > 16:
             width = int(np.count_nonzero(self.matrix, axis=1).max())
-        return Survey(self.times(np.ones(self.columns, self.dtype)), least, width)
+        return Survey(self.times(np.ones(self.columns, self.dtype)), bool(least < 0), width)
 
     def _layout(self) -> tuple[Array, None, Array, Array]:
         begins = self._ordered(np.arange(len(self.matrix))) * self.columns

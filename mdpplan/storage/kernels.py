@@ -66,7 +66,7 @@ def dot(data: Array, indices: Array | None, begin: int, end: int, values: Array)
 @kernel
 def survey(
     first: int, last: int, data: Array, indices: Array | None, begins: Array, ends: Array, sums: Array
-) -> tuple[float, int]:
+) -> tuple[bool, int]:
     negatives, width = 0, 0
     for row in range(uint64(first), uint64(last)):
         total, terms = 0.0, 0
@@ -76,7 +76,7 @@ def survey(
             negatives += data[entry] < 0
         sums[row] = total
         width = max(width, terms)
-    return -1.0 if negatives else 0.0, width
+    return negatives > 0, width
 
 
 @kernel

@@ -3,6 +3,7 @@
 Adding fractions takes a greatest common divisor each time, so the work is done on integers over a common denominator.
 """
 
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
 from math import isqrt, lcm
@@ -14,7 +15,7 @@ from mdpplan.storage.rows import Array
 from mdpplan.storage.segments import reduce_each
 from mdpplan.storage.sparse import Sparse
 
-PRIMES = 67108859, 67108837, 67108819, 67108777  # below 2**26, so that 2,048 products add up within an int64
+PRIME_BELOW = 2**26  # so that 2,048 products add up within an int64
 
 
 def fraction(number: Any) -> Fraction:
@@ -48,7 +49,7 @@ class Rational(Sparse):
         offdiagonal = Sparse(entries * discount.numerator, self.indices, self.indptr, self.columns)
         matrix = scale * np.eye(self.count, dtype=object) - offdiagonal.dense()
         residual, under = over_common_denominator(rewards * scale)
-        prime, inverse = next((p, found) for p in PRIMES if (found := _inverse_modulo(matrix, p)) is not None)
+        prime, inverse = next((p, found) for p in _primes() if (found := _inverse_modulo(matrix, p)) is not None)
 
         def apply(vector: Array) -> Array:
             return scale * vector - offdiagonal.times(vector)
@@ -67,6 +68,11 @@ class Rational(Sparse):
             if (apply(numerators) == wanted * denominator).all():
                 return np.array([Fraction(numerator, denominator * under) for numerator in numerators], object)
             digits += digits // 2
+
+
+def _primes() -> Iterator[int]:
+    divisors = np.arange(2, isqrt(PRIME_BELOW) + 1)
+    return (number for number in range(PRIME_BELOW - 1, 0, -2) if (number % divisors).all())
 
 
 def _inverse_modulo(matrix: Array, prime: int) -> Array | None:

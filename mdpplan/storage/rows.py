@@ -19,7 +19,7 @@ class Survey(NamedTuple):
     """What one pass over the rows tells."""
 
     sums: Array
-    least_entry: float
+    has_negative: bool
     width: int  # the most non-zero terms that one row adds up
 
 
@@ -77,7 +77,7 @@ class Rows(ABC):
             return self._survey()
         sums = np.empty(self.count)
         parts = compiled.in_parallel(compiled.kernels().survey, self.count, self.entries, *self.layout, sums)
-        return Survey(sums, min(least for least, _ in parts), max(width for _, width in parts))
+        return Survey(sums, any(negative for negative, _ in parts), max(width for _, width in parts))
 
     def affine(self, offsets: Array, factor: Any, values: Array) -> Array:
         """`offsets + factor * (rows @ values)`."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from mdpplan.storage import compiled
-from mdpplan.storage.rows import Array, Rows, Survey
+from mdpplan.storage.rows import Array, Rows, Survey, frozen
 from mdpplan.storage.segments import index_type, lengths_of, owners_of, reduce_each, spans, starts_of
 
 SCIPY_REPAID = 2e7  # the work after which SciPy's faster product has paid for importing it
@@ -47,6 +47,14 @@ class Sparse(Rows):
         indices = np.concatenate([part.indices for part in parts])
         lengths = np.concatenate([lengths_of(part.indptr) for part in parts])
         return cls(data, indices, starts_of(lengths), parts[0].columns)
+
+    def well_formed(self) -> bool:
+        """Whether the indexes stay in bounds, which neither SciPy nor the kernels check."""
+        columns = frozen(self.indices, unsigned=True)
+        highest = compiled.in_parallel(
+            lambda first, last: columns[first:last].max(initial=0), self.entries, self.entries
+        )
+        return bool(self.indptr[0] == 0 and (self.indptr[1:] >= self.indptr[:-1]).all() and max(highest) < self.columns)
 
     def with_data(self, data: Array) -> Self:
         return type(self)(data, self.indices, self.indptr, self.columns)
@@ -97,7 +105,7 @@ class Sparse(Rows):
 
     def _survey(self) -> Survey:
         sums = reduce_each(np.add, self.data, self.indptr)
-        return Survey(sums, self.data.min(initial=0), int(lengths_of(self.indptr).max(initial=0)))
+        return Survey(sums, bool(self.data.min(initial=0) < 0), int(lengths_of(self.indptr).max(initial=0)))
 
     def _layout(self) -> tuple[Array, Array, Array, Array]:
         return self.data, self.indices, self.indptr[:-1], self.indptr[1:]
