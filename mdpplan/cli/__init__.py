@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from mdpplan.cli.console import Status, describe, leave_on_termination, say
+from mdpplan.cli.console import Status, Terminated, describe, leave_on_termination, say
 from mdpplan.errors import MdpError, UsageError
 from mdpplan.storage import compiled
 
@@ -92,7 +92,9 @@ def run(arguments: Sequence[str]) -> int:
         if isinstance(error, OSError):
             _abandon_output()
         return Status.USAGE if isinstance(error, UsageError) else Status.FAILED
-    if status == Status.INTERRUPTED:  # a shell loop stops only if its command died of the signal
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)
+    except Terminated:
+        status = 128 + signal.SIGTERM
+    if status > 128:  # a shell loop stops only if its command died of the signal
+        signal.signal(status - 128, signal.SIG_DFL)
+        signal.raise_signal(status - 128)
     return status

@@ -41,9 +41,15 @@ def describe(error: BaseException, file: str = "") -> str:
     return f"{file}: {cause}" if file and not isinstance(error, UsageError) else f"Error: {cause}"
 
 
+class Terminated(BaseException):
+    """SIGTERM, as an exception, so that unfinished files are removed on the way out."""
+
+
 def leave_on_termination() -> None:
-    """Unwind on SIGTERM, so that unfinished files are removed."""
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    def leave(number: int, frame: object) -> None:
+        raise Terminated
+
+    signal.signal(signal.SIGTERM, leave)
 
 
 class Progress:

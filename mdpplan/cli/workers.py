@@ -12,7 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from mdpplan.cli.console import leave_on_termination
+from mdpplan.cli.console import Terminated, leave_on_termination
 from mdpplan.storage import compiled
 
 if TYPE_CHECKING:
@@ -56,18 +56,20 @@ def _in_pool(work: Work, waiting: "deque[Job]", count: int) -> "Iterator[Done]":
 
 
 def _finished(work: Work, job: "Job") -> "Done":
+    leave_on_termination()
     try:
         done = work(job)
         return done._replace(pieces=None if done.pieces is None else list(done.pieces))
-    except SystemExit:  # terminated, and unfinished files are now removed; the pool would have us carry on
+    except Terminated:  # unfinished files are now removed, but the pool would have us carry on
         os._exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _prepare() -> None:
     compiled.threads, compiled.threshold = 1, compiled.ONE_JOB
     sys.set_int_max_str_digits(0)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    leave_on_termination()
     threading.Thread(target=_follow_parent, daemon=True).start()
 
 

@@ -19,7 +19,7 @@ from mdpplan.storage import Array, Sparse, compiled
 from mdpplan.storage.rows import frozen
 
 FORCING = 0.1  # a policy is evaluated only until its residual is this share of the last backup's
-MANY_ACTIONS = 8  # beyond this, backups are so much dearer than sweeps that evaluating more exactly pays
+MANY_ACTIONS = 6  # beyond this, backups are so much dearer than sweeps that evaluating more exactly pays
 MANY_TRAPS = 10
 PATIENCE = 3  # iterations without progress that are no cause for concern
 ROUNDS = 6  # of Gauss-Seidel sweeps in one iteration
@@ -32,9 +32,10 @@ def automatic(problem: Problem, start: Start) -> Iterator[Step]:
     values = bellman_backup(problem, start.values, choose=False).values  # so that the first policy is not myopic
     backup, evaluate, effort = bellman_backup(problem, values), Evaluator(), Effort(problem)
     route, sparse = "modified policy iteration", isinstance(problem.transitions, Sparse)
+    enough = start.tolerance * (1 - problem.discount) / 2
     while True:
         rounds, residual = effort.next(float(np.ptp(backup.values - values)), evaluate.sweeps_suffice)
-        residual = max(residual, start.tolerance * (1 - problem.discount) / 4)
+        residual = enough if residual < 100 * enough else residual  # so near the end, do not risk another iteration
         if rounds and sparse and problem.transitions.accelerated(10 * rounds):
             backup = bellman_backup(problem, gauss_seidel(problem, backup.values, rounds))
         chain, values = problem.restricted(backup.policy), backup.values

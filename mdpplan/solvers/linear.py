@@ -78,8 +78,14 @@ class Evaluator:
         """Sweep until the change is down to `residual` or rounding, unless it is seen to shrink too slowly."""
         values, change = sweep(chain, values, 1)
         allowed, sweeps = math.inf, 1
+        # The next rung costs about this many sweeps. It is dear beside a sweep of short rows, and on dense ones.
+        most = (
+            math.inf
+            if isinstance(chain.transitions, Dense)
+            else 16 + 600 * chain.states / (chain.transitions.entries + 1)
+        )
         while change > max(residual, _attainable(chain, values)):
-            if not change <= allowed:
+            if not change <= allowed or sweeps > most:
                 self.sweeps_suffice = False
                 break
             more = 1 + sweeps // 3

@@ -9,6 +9,7 @@ from mdpplan.solvers.graph import made_to_finish
 from mdpplan.solvers.policy_iteration import policy_iteration
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.steps import Start, Step
+from mdpplan.storage import compiled
 from mdpplan.storage.segments import owners_of
 
 
@@ -24,7 +25,8 @@ def linear_program(problem: Problem, start: Start) -> Iterator[Step]:
     own_state = csr_array((np.ones(rows.count), owners_of(problem.starts), np.arange(rows.count + 1)))
     scale = problem.largest_reward or 1.0
     constraints = problem.discount * rows.scipy() - own_state
-    answer = linprog(np.ones(problem.states), constraints, -problem.rewards / scale, bounds=(None, None))
+    program = np.ones(problem.states), constraints, -problem.rewards / scale
+    answer = compiled.pool().submit(linprog, *program, bounds=(None, None)).result()  # this thread still hears Ctrl-C
     route = f"HiGHS, {answer.nit} iterations" if answer.success else "policy iteration, as HiGHS found no solution"
     if answer.success:
         policy = bellman_backup(problem, answer.x * scale).policy

@@ -69,13 +69,15 @@ def survey(
 ) -> tuple[bool, int]:
     negatives, width = 0, 0
     for row in range(uint64(first), uint64(last)):
-        total, terms = 0.0, 0
-        for entry in range(uint64(begins[row]), uint64(ends[row])):
+        begin, end = uint64(begins[row]), uint64(ends[row])
+        total, not_positive = 0.0, 0
+        for entry in range(begin, end):
             total += data[entry]
-            terms += data[entry] != 0
+            not_positive += data[entry] <= 0
+        for entry in range(begin, end if not_positive else begin):
             negatives += data[entry] < 0
         sums[row] = total
-        width = max(width, terms)
+        width = max(width, int64(end - begin) - not_positive)
     return negatives > 0, width
 
 

@@ -51,7 +51,7 @@ class Multigrid:
             left_over = np.zeros(len(coarser[0]))
             _gather_residual(*level, self.groups[depth], wanted, found, left_over)
             correction = self._cycle(depth + 1, left_over)
-            if 2.5 * len(coarser[1]) < len(level[1]) and depth < 3:  # a second visit pays where it is cheap
+            if 2.5 * len(coarser[1]) < len(level[1]) and depth < 2:  # a second visit pays where it is cheap
                 correction = self._cycle(depth + 1, left_over, correction)
             found += correction.take(self.groups[depth], mode="clip")
         _sweep(*level, wanted, found, False)
