@@ -47,7 +47,7 @@ class Evaluator:
 
     def __init__(self) -> None:
         self.sweeps_suffice = True
-        self.rung = 0
+        self.rung = self.factorisations = 0
         self.factored: tuple[Rows, Inverse] | None = None
 
     def __call__(self, chain: Problem, values: Array, residual: float = 0.0) -> Array:
@@ -69,8 +69,10 @@ class Evaluator:
                 values, done = _bicgstab(chain, values, residual, inverse, pace)
                 if done:
                     self.rung, self.factored = rung, None
-                    if make is preconditioners.sparse_lu:  # worth keeping for this chain; the next is often easier
-                        self.rung, self.factored = 0, (chain.transitions, inverse)
+                    if make is preconditioners.sparse_lu:
+                        self.factored, self.factorisations = (chain.transitions, inverse), self.factorisations + 1
+                        # Later policies are often easier, so try the cheap means again, though less and less often.
+                        self.rung = 0 if self.factorisations.bit_count() == 1 else rung
                     break
         return values
 

@@ -20,13 +20,14 @@ class Dense(Rows):
         self.dtype = matrix.dtype
 
     def times(self, values: Array) -> Array:
-        return self._ordered(self.matrix.dot(values))
+        few = 2 * self.count <= len(self.matrix)
+        return self.dense().dot(values) if few else self._ordered(self.matrix.dot(values))
 
     def take(self, rows: Array) -> "Dense":
         order = rows if self.order is None else self.order[rows]
         if 2 * len(rows) > len(self.matrix) or self.accelerated(0):
             return Dense(self.matrix, order)
-        return Dense(self.matrix[order])  # a plain product would read the rows left out too
+        return Dense(self.matrix[order])  # a plain product would gather these rows each time
 
     def dense(self) -> Array:
         return self._ordered(self.matrix)
