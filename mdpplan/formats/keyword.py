@@ -14,7 +14,7 @@ from mdpplan.formats.numbers import Numbers, discount, spelled
 from mdpplan.formats.scan import words_of
 from mdpplan.formats.source import Source
 from mdpplan.model import END, NO_ACTION, Model
-from mdpplan.names import Names, abridged, is_integer
+from mdpplan.names import Names, abridged, counted, is_integer
 from mdpplan.outcomes import Listing, from_listing
 from mdpplan.rounding import half_unit
 from mdpplan.storage import Array
@@ -35,7 +35,7 @@ def read(source: Source, reading: Reading) -> Model:
     ends = [state for state in _integers(source, settings, "end", -1, count) if state >= 0]
     start = _integers(source, settings, "start", 0, count, single=True)
     if count > 2 * len(lines) + len(ends) + UNLISTED:
-        source.fail(settings["numstates"][0], f"{count:,} states, but only {len(lines):,} transitions")
+        source.fail(settings["numstates"][0], f"{count:,} states, but only {counted(len(lines), 'transition')}")
     for what, column, size in zip(("state", "action", "next state"), listing, (count, actions[0], count)):
         for row in np.flatnonzero((column < 0) | (column >= size) | (column % 1 != 0)):
             source.fault(lines[row], f"{what} {column[row]:.10g} is not one of 0 to {size - 1}")

@@ -114,7 +114,7 @@ def _body(source: Source, header: Header, exact: bool) -> Body:
             break
     all_lines = np.concatenate(lines)
     if wanted:
-        expected = f"{counted(actions, 'matrix')} of {states} rows, then rewards".replace("matrixs", "matrices")
+        expected = f"{counted(actions, 'block')} of {states} rows, then the rewards"
         source.fail(
             all_lines[-1] if len(all_lines) else header.line,
             f"the file ends after {counted(len(all_lines), 'row')}, expected {expected}",

@@ -110,8 +110,8 @@ def _merge_even_loops(problem: Problem) -> tuple[Quotient, Array]:
 def _only_stopping_is_best(even: Quotient) -> Array:
     """The stop rows that beat every way out of their loop. Circling has no total, so it must never be needed."""
     problem, stops = even.problem, even.origins == STOP
-    if not stops.any() or (steps_to_finish(problem, stops | True, ending_rows(problem)) == np.inf).any():
-        return stops & False
+    if not stops.any() or np.inf in steps_to_finish(problem, np.ones_like(stops), ending_rows(problem)):
+        return np.zeros_like(stops)  # a state that cannot finish at all is the caller's to report
     values, error, _ = solved(problem)
     tied = tied_rows(problem, values, action_values(problem, values), 2 * error)
     no_real_way = steps_to_finish(problem, tied & ~stops, ending_rows(problem)) == np.inf
