@@ -20,6 +20,6 @@ def test_a_loop_that_loses_less_than_rounding_is_still_bounded(seed, tmp_path):
     nasty.check(seed, tmp_path)
 
 
-@pytest.mark.parametrize("seed", [3780, 4449, 6229, 16833])
+@pytest.mark.parametrize("seed", [3780, 4449, 6229, 16833, 74488])
 def test_huge_rewards_that_cancel_limit_the_bound_but_converge(seed, tmp_path):
     nasty.check(seed, tmp_path)

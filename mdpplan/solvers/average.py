@@ -55,7 +55,9 @@ def average_reward(model: Model, settings: Settings) -> AverageSolution:
     chain = problem.restricted(policy)
     below = -_most_gain(chain._replace(rewards=-chain.rewards), -bias)
     error = float(max((above - gain).max(), (gain - below).max())) * MARGIN
-    enough = max(start.tolerance, USEFUL_ACCURACY * problem.largest_reward * (settled and start.tolerance >= TOLERANCE))
+    enough = start.tolerance
+    if settled and enough >= TOLERANCE:  # doubles can do no better
+        enough = max(enough, USEFUL_ACCURACY * (problem.largest_reward + model.cancellation))
     return AverageSolution(
         signed(model, gain + 0.0), signed(model, bias + 0.0), model.row_actions[policy].astype(int), number,
         error <= enough, error, float((above - below).max()) * MARGIN, row_notes(model, 1.0),
