@@ -7,7 +7,7 @@ from mdpplan.model import Model
 from mdpplan.outcomes import Listing, listing_of, outcomes_of
 from mdpplan.rounding import NOISE
 from mdpplan.storage import Array
-from mdpplan.storage.segments import lengths_of, reduce_each
+from mdpplan.storage.segments import lengths_of, reduce_each, runs_of
 
 
 def dropped(model: Model, format: str, *, holds: tuple[str, ...]) -> list[str]:
@@ -27,7 +27,7 @@ def dropped(model: Model, format: str, *, holds: tuple[str, ...]) -> list[str]:
     }
     lost = [what + details.get(what, "") for what, has in present.items() if has and what not in holds]
     notes = [f"the {format} format has no place for {what}" for what in lost]
-    if model.sums.drift > NOISE and not _as_written(model):
+    if _rescaled(model):
         notes.append("rounded rows are written as they are used: rescaled to sum to 1")
     elif model.sums.drift > NOISE and model.rule == "as-written":
         notes.append(f"the {format} format has no place for --rows as-written: give it again when reading")
@@ -37,7 +37,7 @@ def dropped(model: Model, format: str, *, holds: tuple[str, ...]) -> list[str]:
 def outcomes_to_write(model: Model) -> Listing:
     """The outcomes, with rewards that give each row its own expected reward when they are read back."""
     listing = listing_of(model)
-    if model.sums.drift > NOISE and not _as_written(model):
+    if _rescaled(model):
         return listing._replace(probabilities=listing.probabilities / _totals_by_outcome(model, listing))
     if model.outcomes is None and _as_written(model):
         return listing._replace(rewards=listing.rewards / _totals_by_outcome(model, listing))
@@ -46,7 +46,7 @@ def outcomes_to_write(model: Model) -> Listing:
 
 def expected_rewards(model: Model) -> Array:
     """Each row's reward, for a format in which rescaling a row leaves its reward alone."""
-    if model.outcomes is None or model.sums.drift <= NOISE or _as_written(model):
+    if model.outcomes is None or not _rescaled(model):
         return model.rewards
     return model.rewards / reduce_each(np.add, model.outcomes.probabilities, model.outcomes.starts, 1)
 
@@ -63,9 +63,13 @@ def _as_written(model: Model) -> bool:
     return model.sums.drift > NOISE and model.sums.steps_as_written(model.rule, 0) > 0
 
 
+def _rescaled(model: Model) -> bool:
+    return model.sums.drift > NOISE and not _as_written(model)
+
+
 def _totals_by_outcome(model: Model, listing: Listing) -> Array:
     keys = listing.states.astype(np.int64) * (len(model.actions) + 1) + listing.actions
-    starts = np.r_[0, np.flatnonzero(np.diff(keys)) + 1, len(keys)]
+    starts = runs_of(keys)
     totals = reduce_each(np.add, listing.probabilities, starts)
     return np.where(abs(totals - 1) > NOISE, totals, 1).repeat(lengths_of(starts))
 

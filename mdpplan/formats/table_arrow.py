@@ -53,7 +53,7 @@ def _read(source: Source, header: Header, named: tuple[bool, bool, bool]) -> Cel
             or (hexadecimal and not all(named))
         ):
             raise pyarrow.ArrowInvalid("a comment, an odd quote, or what Arrow would take for hexadecimal")
-        table = csv.read_csv(pyarrow.py_buffer(block.encode()), *options, memory_pool=pool)
+        table = csv.read_csv(pyarrow.py_buffer(block.encode()), *options)
         columns = [column.chunk(0) for column in table.columns]
         arrays = [_as_numpy(getattr(column, "indices", column), kind) for column, kind in zip(columns, KINDS)]
         if not (np.isfinite(arrays[3]).all() and np.isfinite(arrays[4]).all()):
@@ -77,7 +77,7 @@ def _read(source: Source, header: Header, named: tuple[bool, bool, bool]) -> Cel
         if not named[places[0]]:
             return _integers(columns)
         parts = [part for column in columns for part in np.split(column, np.cumsum(lengths)[:-1])]
-        return _names(parts, [own[place] for place in places for own in dictionaries], pool)
+        return _names(parts, [own[place] for place in places for own in dictionaries])
 
     pool.release_unused()
     cells = Cells(listing, words_of(0, 2), words_of(1), header.settings)
@@ -101,12 +101,12 @@ def _integers(columns: list[Array]) -> Array:
     return np.where(used[:-1], integers, NO_INTEGER)
 
 
-def _names(parts: list[Array], dictionaries: list[Any], pool: Any) -> list[str]:
+def _names(parts: list[Array], dictionaries: list[Any]) -> list[str]:
     """Turn each block's own codes into the file's, in place, and return the name that each stands for."""
     import pyarrow.compute
 
     merged = pyarrow.compute.dictionary_encode(
-        pyarrow.chunked_array(filter(len, dictionaries), pyarrow.string()), memory_pool=pool
+        pyarrow.chunked_array(filter(len, dictionaries), pyarrow.string())
     ).chunks
     codes = iter(merged)  # a block with no names gets no chunk
     for part, own in zip(parts, dictionaries):
