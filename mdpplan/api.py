@@ -7,12 +7,11 @@ from mdpplan.model import Model, Number
 from mdpplan.results import AverageSolution, Evaluation, Solution
 from mdpplan.solvers import bellman
 from mdpplan.solvers.finite_horizon import plan
-from mdpplan.solvers.problem import chosen_discount, settle, signed
 from mdpplan.solvers.settings import Settings, given_values
+from mdpplan.solvers.settling import chosen_discount, settle, signed
 from mdpplan.solvers.steps import Watcher
 from mdpplan.storage import Array
 
-DEFAULT_DISCOUNT = 0.9
 Vector = Sequence[Any] | Array
 
 
@@ -39,7 +38,7 @@ def finite_horizon(
     watch: Watcher | None = None,
 ) -> Solution:
     """Optimal values and policy, both (S, H), for 1 to `horizon` steps to go. The discount is the file's, else 1."""
-    discount = chosen_discount(model, discount, 1.0)
+    discount = chosen_discount(model, discount, horizon)
     return plan(model, discount, horizon, given_values(model, terminal_values), watch, choices)
 
 
@@ -84,7 +83,7 @@ def linear_program(
 def run(method: str, model: Model, discount: "Number | None", settings: Settings) -> Solution:
     from mdpplan.solvers.run import optimize
 
-    return optimize(model, settle(model, chosen_discount(model, discount, DEFAULT_DISCOUNT)), method, settings)
+    return optimize(model, settle(model, chosen_discount(model, discount)), method, settings)
 
 
 def average_reward(model: Model, tolerance: float | None = None, **options: Unpack[Options]) -> AverageSolution:
@@ -107,7 +106,7 @@ def evaluate_policy(
     """The values of a policy, and its loss. With a `horizon`, the policy may be (S, H)."""
     from mdpplan.solvers.evaluation import evaluate_for_ever, evaluate_to_horizon
 
-    discount = chosen_discount(model, discount, DEFAULT_DISCOUNT if horizon is None else 1.0)
+    discount = chosen_discount(model, discount, horizon)
     if horizon is None:
         return evaluate_for_ever(model, policy, discount, Settings(tolerance, **options))
     return evaluate_to_horizon(model, policy, discount, horizon, given_values(model, terminal_values))
@@ -115,6 +114,6 @@ def evaluate_policy(
 
 def bellman_backup(model: Model, values: Vector, discount: "Number | None" = None) -> bellman.Backup:
     """One backup of `values`: the new `.values`, and the `.policy` that attains them."""
-    problem = settle(model, chosen_discount(model, discount, DEFAULT_DISCOUNT))
+    problem = settle(model, chosen_discount(model, discount))
     backup = bellman.bellman_backup(problem, signed(model, given_values(model, values)))
     return backup._replace(values=signed(model, backup.values), policy=model.row_actions[backup.policy].astype(int))

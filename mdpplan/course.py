@@ -11,9 +11,10 @@ from mdpplan import api
 from mdpplan.model import Model
 from mdpplan.results import Solution
 from mdpplan.solvers.evaluation import followed_for_ever
-from mdpplan.solvers.problem import Problem, settle
+from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.run import optimize
 from mdpplan.solvers.settings import Settings
+from mdpplan.solvers.settling import settle
 from mdpplan.solvers.steps import Step
 from mdpplan.storage import Array
 

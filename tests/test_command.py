@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mdpplan.cli import COMMANDS, batch, destinations
+from mdpplan.cli import COMMANDS, destinations
+from mdpplan.cli.jobs import Done, Job
 from mdpplan.cli.workers import in_workers
 from mdpplan.output.report import bound
 
@@ -157,13 +158,13 @@ def test_a_full_disk_leaves_no_half_of_a_pair_and_spares_other_files(run, monkey
 
 
 def _die_on_b(job):
-    return os._exit(9) if job.file == "b" else batch.Done(0, [job.file])
+    return os._exit(9) if job.file == "b" else Done(0, [job.file])
 
 
 def test_a_crashed_worker_costs_only_its_own_file(monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ.copy())
-    jobs = [batch.Job(name, {}, None) for name in "abcd"]
-    results = in_workers(_die_on_b, jobs, 2, lambda job, message: batch.Done(1, [job.file]))
+    jobs = [Job(name, {}, None) for name in "abcd"]
+    results = in_workers(_die_on_b, jobs, 2, lambda job, message: Done(1, [job.file]))
     assert [(done.status, *done.messages) for done in results] == [(0, "a"), (1, "b"), (0, "c"), (0, "d")]
 
 

@@ -13,8 +13,8 @@ from scipy.sparse.linalg import spsolve
 
 import mdpplan
 from mdpplan.solvers import bellman
-from mdpplan.solvers.preconditioners import LU_WORK, widest_cut
-from mdpplan.solvers.problem import settle
+from mdpplan.solvers.linear.preconditioners import LU_WORK, widest_cut
+from mdpplan.solvers.settling import settle
 from mdpplan.storage import Sparse, compiled
 from mdpplan.worlds import families
 

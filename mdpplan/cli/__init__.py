@@ -2,23 +2,31 @@
 
 import os
 import signal
-import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 import click
 
-from mdpplan.cli.console import Status, Terminated, describe, leave_on_termination, say
+from mdpplan.cli.command import DEFINED
+from mdpplan.cli.console import Status, Terminated, describe, leave_on_termination, prepare_process, say
 from mdpplan.errors import MdpError, UsageError
-from mdpplan.storage import compiled
+from mdpplan.solvers import METHODS
 
 # Each command's module, imported only when the command is wanted.
 COMMANDS = {
-    "finite": "plan", "vi": "plan", "pi": "plan", "mpi": "plan", "lp": "plan", "solve": "plan", "average": "plan",
-    "evaluate": "study", "compare": "study", "learn": "learn", "simulate": "learn", "grade": "grade",
-    "check": "check", "convert": "models", "generate": "models",
-}  # fmt: skip
+    "finite": "plan",
+    **dict.fromkeys(METHODS, "plan"),
+    "average": "plan",
+    "evaluate": "study",
+    "compare": "study",
+    "learn": "learn",
+    "simulate": "simulate",
+    "grade": "grade",
+    "check": "check",
+    "convert": "models",
+    "generate": "models",
+}
 
 
 class Commands(click.Group):
@@ -27,7 +35,8 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            return getattr(import_module(f"mdpplan.cli.{COMMANDS[cmd_name]}"), cmd_name)
+            import_module(f"mdpplan.cli.{COMMANDS[cmd_name]}")
+            return DEFINED[cmd_name]
         if ctx.resilient_parsing:
             return None
         from difflib import get_close_matches
@@ -67,7 +76,7 @@ def mdpplan() -> None:
     """Plan in Markov decision processes kept in text files, and prove the answer.
 
     \b
-    Examples:
+    For example:
       mdpplan generate three-states -o robot.txt
       mdpplan finite robot.txt -H 10
       mdpplan vi robot.txt -g 0.95
@@ -79,8 +88,7 @@ def mdpplan() -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
-    compiled.threshold = compiled.ONE_JOB
-    sys.set_int_max_str_digits(0)  # exact answers can be long
+    prepare_process()
     leave_on_termination()
     try:
         status = mdpplan.main(arguments, "mdpplan", standalone_mode=False) or Status.DONE

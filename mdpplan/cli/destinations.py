@@ -7,24 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
-from mdpplan.cli.options import LISTS, Options
+from mdpplan.cli.command import Options
 from mdpplan.errors import UsageError
 from mdpplan.files import replacing
-from mdpplan.output.render import FORMATS, Style
+from mdpplan.output.render import FORMATS
 
 Pieces = Iterable[str | bytes]
-
-
-def style_of(options: Options) -> Style:
-    """Settles `options.format` too."""
-    by_suffix = {each.suffix: name for name, each in FORMATS.items()}
-    suffix = os.path.splitext(options.output or "")[1][1:].lower()
-    if not options.format and suffix in ("pdf", "png", "svg", "gz", "tsv", "xlsx", "html"):
-        raise UsageError(f"-o does not write .{suffix}: use one of .{', .'.join(by_suffix)}, or --plot for a picture")
-    options.format = options.format or by_suffix.get(suffix, "text")
-    if options.format == "csv" and sum(map(bool, (options.trace, options.explain, options.q_values))) > 1:
-        raise UsageError("CSV holds one table: choose one of --trace, --explain and --q-values")
-    return Style(options.format, options.digits, options.only)
 
 
 def stems(files: Sequence[str]) -> list[str]:
@@ -52,26 +40,24 @@ def stems(files: Sequence[str]) -> list[str]:
     return names
 
 
-def files_for(stem: str, style: Style, options: Options) -> dict[str, str | None]:
+def files_for(stem: str, options: Options) -> dict[str, str | None]:
     """The files that --output-dir gets for one input, and which bare part each holds, if not the whole report."""
-    stem = os.path.join(options.output_dir, stem)
+    style = options.style
     if style.format != "text" or options.command == "check":
         return {f"{stem}{'.' + style.only if style.only else ''}.{FORMATS[style.format].suffix}": None}
-    files: dict[str, str | None] = {
-        f"{stem}.{part}.txt": part for part in ([style.only] if style.only else ["values", "policy"])
-    }
+    parts = [style.only] if style.only else ["values", "policy"]
+    files: dict[str, str | None] = {f"{stem}.{part}.txt": part for part in parts}
     if options.command == "average" or options.trace or options.explain or options.ties or options.q_values:
         files[f"{stem}.report.txt"] = None
     return files
 
 
-def protect(inputs: Iterable[str], outputs: Iterable[str | None], options: Options) -> None:
+def protect(inputs: Iterable[str], outputs: Iterable[str | None]) -> None:
     targets = [path for path in outputs if path and path != "-"]
     if len(set(map(os.path.abspath, targets))) < len(targets):
         raise UsageError("two outputs have the same name: give each its own")
     if existing := [path for path in targets if os.path.isfile(path)]:
-        sources = [*inputs, *filter(None, map(vars(options).get, LISTS))]
-        read = {_identity(0 if path == "-" else path) for path in sources if path == "-" or os.path.isfile(path)}
+        read = {_identity(0 if path == "-" else path) for path in inputs if path == "-" or os.path.isfile(path)}
         for path in existing:
             if _identity(path) in read:
                 raise UsageError(f"{path} is an input, and will not be replaced: write somewhere else")

@@ -1,98 +1,91 @@
 """From options to what the library takes."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from mdpplan.cli.options import LISTS, Options
-from mdpplan.errors import FileError, MdpError, UsageError
-from mdpplan.formats import Reading, read_source
+from mdpplan.cli.command import Options
+from mdpplan.cli.progress import progress_of
+from mdpplan.errors import FileError, MdpError
+from mdpplan.formats import read_source
 from mdpplan.formats.source import Source
 from mdpplan.model import Model
 from mdpplan.output.render import FORMATS
 from mdpplan.solvers.settings import Settings
-
-Parsed = TypeVar("Parsed")
-
-
-def reading_of(options: Options) -> Reading:
-    given = vars(options)
-    return Reading(**{field: given[field] for field in Reading._fields if given.get(field) is not None})
+from mdpplan.solvers.settling import DEFAULT_DISCOUNT
+from mdpplan.storage import Array
 
 
 def model_of(file: str, options: Options) -> Model:
     with Source(file) as source:
-        return read_source(source, reading_of(options))
+        return read_source(source, options.reading)
 
 
-def parsed(options: Options, name: str, parse: Callable[[str], Parsed]) -> Parsed | None:
-    """An option that depends on the model, if it was given. Its errors name it."""
-    if (text := getattr(options, name)) is None:
+def values_of(flag: str, text: str | None, model: Model) -> Array | None:
+    if text is None:
         return None
-    try:
-        return parse(text)
-    except MdpError as error:
-        raise (error if isinstance(error, FileError) else MdpError(f"--{name.replace('_', '-')}: {error}")) from None
+    from mdpplan.formats.given import values_from
+
+    with _naming(flag):
+        return values_from(text, model)
 
 
-def values_of(options: Options, name: str, model: Model) -> Any:
-    return parsed(options, name, lambda text: _given().values_from(text, model))
+def policy_of(flag: str, text: str | None, model: Model, finite: bool = False, partial: bool = False) -> Any:
+    if text is None:
+        return None
+    from mdpplan.formats.given import policy_from
 
-
-def policy_of(options: Options, model: Model) -> Any:
-    return parsed(options, "policy", lambda text: _given().policy_from(text, model, options.horizon is not None))
+    with _naming(flag):
+        return policy_from(text, model, finite, partial)
 
 
 def states_of(options: Options, model: Model) -> list[int]:
-    return parsed(options, "states", lambda text: _given().states_from(text, model)) or list(range(len(model.states)))
+    if options.states is None:
+        return list(range(len(model.states)))
+    from mdpplan.formats.given import states_from
+
+    with _naming("--states"):
+        return states_from(options.states, model)
 
 
-def settings_of(options: Options, model: Model, textbook: bool = False) -> Settings:
+def start_of(options: Options, model: Model) -> int:
+    if options.start is not None:
+        with _naming("--start"):
+            return model.states.find(options.start)
+    if model.start is None:
+        raise MdpError(f"the file names no start state: add --start with one of {model.states.sample()}")
+    return model.start
+
+
+def settings_of(file: str, options: Options, model: Model, textbook: bool = False) -> Settings:
     """`textbook` makes the change rule the default."""
-    stop: Any = options.stop or ("change" if textbook and options.iterations is None else "bound")
-    policy = parsed(options, "initial_policy", lambda text: _given().policy_from(text, model, partial=True))
     return Settings(
-        options.tolerance, stop, options.iterations, options.max_iterations,
-        values_of(options, "initial_values", model), policy, options.eval_sweeps,
-    )  # fmt: skip
+        tolerance=options.tolerance,
+        stop=options.stop or ("change" if textbook and options.iterations is None else "bound"),
+        iterations=options.iterations,
+        max_iterations=options.max_iterations,
+        initial_policy=policy_of("--initial-policy", options.initial_policy, model, partial=True),
+        initial_values=values_of("--initial-values", options.initial_values, model),
+        eval_sweeps=options.eval_sweeps,
+        choices=options.ties or options.q_values,
+        watch=progress_of(file, options),
+    )
 
 
-def check_combination(options: Options) -> None:
-    """Refuse options that contradict each other, before any file is read."""
-    given = {name for name, value in vars(options).items() if value is not None and value is not False}
-    clashes = {
-        (
-            "iterations",
-            "max_iterations",
-        ): "--iterations N runs exactly N: drop --max-iterations, or use it alone as a cap",
-        ("output", "output_dir"): "use either -o for one file, or --output-dir for files per input",
-    }
-    clashes |= {
-        ("only", name): f"--only prints a bare matrix: drop it to see --{name.replace('_', '-')}"
-        for name in ("trace", "explain", "ties", "q_values")
-    }
-    clashes |= {
-        ("horizon", name): f"-H fixes the number of steps: drop --{name.replace('_', '-')}"
-        for name in ("stop", "iterations", "max_iterations", "initial_values", "max_steps")
-    }
-    for pair, advice in clashes.items():
-        if given.issuperset(pair):
-            raise UsageError(advice)
-    if [*(options.files or [options.file]), *map(vars(options).get, LISTS)].count("-") > 1:
-        raise UsageError("standard input (-) can be read only once")
-    if "states" in given and not given & {"trace", "explain"}:
-        raise UsageError("--states chooses what to show: add --trace or --explain")
-    if "terminal_values" in given and "horizon" not in given:
-        raise UsageError("--terminal-values needs a horizon: add -H N")
+def notes_on(model: Model, options: Options, found: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """The reader's notes, then those `found` since; and that 0.9 was assumed, where the output will not say so."""
+    style, assumed = options.style, options.discount is None and model.discount is None and not options.horizon
+    if assumed and (not FORMATS[style.format].shows_discount or (style.only and style.format == "text")):
+        found += (f"discount {DEFAULT_DISCOUNT} assumed; set it with -g",)
+    return model.notes + found
 
 
-def discount_note(options: Options, model: Model) -> tuple[str, ...]:
-    """Say that 0.9 was assumed, where the output will not."""
-    assumed = options.discount is None and model.discount is None and not options.horizon
-    shown = FORMATS[options.format].shows_discount and not (options.only and options.format == "text")
-    return ("discount 0.9 assumed; set it with -g",) if assumed and not shown else ()
-
-
-def _given() -> Any:
-    from mdpplan.formats import given
-
-    return given
+@contextmanager
+def _naming(flag: str) -> Iterator[None]:
+    """Errors name the option that they are about, unless they name a file."""
+    try:
+        yield
+    except FileError:
+        raise
+    except MdpError as error:
+        raise MdpError(f"{flag}: {error}") from None

@@ -4,14 +4,16 @@ import inspect
 import sys
 from dataclasses import replace
 from importlib.resources import files
+from typing import Any
 
 from click import Argument, Choice, IntRange
 
 from mdpplan.cli import options as shared
-from mdpplan.cli.console import Status, say
+from mdpplan.cli.command import Options, command
+from mdpplan.cli.console import Status, note_lines, say
 from mdpplan.cli.destinations import output_stream, protect
 from mdpplan.cli.inputs import model_of
-from mdpplan.cli.options import Options, Quantity, command, setting
+from mdpplan.cli.parameters import Quantity, setting
 from mdpplan.errors import UsageError
 from mdpplan.formats import SUFFIXES, WRITTEN, read_model, write_model, write_stream
 from mdpplan.model import Model
@@ -42,29 +44,29 @@ SIZES = {
 @command(
     shared.FILE, Argument(["output"], type=shared.PATH, metavar="OUT"), TARGET, DISCOUNT, shared.READING, shared.QUIET
 )
-def convert(options: Options) -> int:
+def convert(options: Options, file: str, to: str | None) -> int:
     """Write a model in another format.
 
     Says what the new format cannot hold, and refuses what would change the problem.
 
     \b
-    Examples:
+    For example:
       mdpplan convert robot.txt robot.csv
       mdpplan convert robot.txt - --to keyword -g 0.95
     """
-    protect([options.file], [options.output], options)
-    model = model_of(options.file, options)
-    return _write(model, options, options.file, model.notes)
+    protect([file], [options.output])
+    model = model_of(file, options)
+    return _write(model, options, to, file, model.notes)
 
 
 @command(
     Argument(["family"], type=Choice([*FAMILIES, *EXAMPLES]), metavar="FAMILY"),
-    [setting(f"--{name}", type=IntRange(1), metavar="N", help=help) for name, help in SIZES.items()],
+    [setting(f"--{name}", f"size_{name}", type=IntRange(1), metavar="N", help=help) for name, help in SIZES.items()],
     setting("--fire", type=Quantity(0, 1), help="forest: the chance of a fire."),
     setting("--seed", type=IntRange(0), metavar="N", help="random, grid, parking. Default: 0."),
     TARGET, DISCOUNT, shared.OUTPUT_FILE, shared.QUIET,
 )  # fmt: skip
-def generate(options: Options) -> int:
+def generate(options: Options, family: str, to: str | None, **sizes: Any) -> int:
     """Make a model of any size, or write out one of the worked examples.
 
     \b
@@ -76,41 +78,41 @@ def generate(options: Options) -> int:
       mdpplan generate company -o company.csv
       mdpplan generate random --states 100000 --actions 8 -o big.npz
     """
-    given = {name: size for name in (*SIZES, "fire", "seed") if (size := getattr(options, name)) is not None}
-    make = FAMILIES.get(options.family)
+    given = {name.removeprefix("size_"): size for name, size in sizes.items() if size is not None}
+    make = FAMILIES.get(family)
     taken = list(inspect.signature(make).parameters) if make else []
-    for name in given.keys() - {*taken, "seed"}:
-        raise UsageError(f"{options.family} has no --{name}" + (f": it takes --{', --'.join(taken)}" if taken else ""))
+    if foreign := sorted(given.keys() - {*taken, "seed"}):
+        raise UsageError(f"{family} has no --{foreign[0]}" + (f": it takes --{', --'.join(taken)}" if taken else ""))
     if make:
         model = make(**{name: size for name, size in given.items() if name in taken})
         verbatim = model.grid and b"".join(row.tobytes() + b"\n" for row in model.grid.letters)
         own_suffix = "txt"
     else:
-        example = EXAMPLES[options.family]
+        example = EXAMPLES[family]
         model, verbatim, own_suffix = read_model(str(example)), example.read_bytes(), example.name[-3:]
     suffix = (options.output or "").lower().rpartition(".")[2]
-    converted = options.to or options.discount is not None or (suffix != own_suffix and suffix in (*SUFFIXES, "gz"))
+    converted = to or options.discount is not None or (suffix != own_suffix and suffix in (*SUFFIXES, "gz"))
     if verbatim and not converted:
         with output_stream(options.output) as stream:
             stream.write(verbatim)
         return Status.DONE
-    return _write(model, options, options.family)
+    return _write(model, options, to, family)
 
 
 generate.help = (generate.help or "").format(families=", ".join(FAMILIES), examples=", ".join(EXAMPLES))
 
 
-def _write(model: Model, options: Options, name: str, notes: tuple[str, ...] = ()) -> int:
+def _write(model: Model, options: Options, to: str | None, name: str, notes: tuple[str, ...] = ()) -> int:
     model = model if options.discount is None else replace(model, discount=options.discount)
     if options.output and options.output != "-":
-        if not options.to and options.output.lower().removesuffix(".gz").rpartition(".")[2] not in SUFFIXES:
+        if not to and options.output.lower().removesuffix(".gz").rpartition(".")[2] not in SUFFIXES:
             raise UsageError(f"the name {options.output} suggests no format: add --to {'|'.join(WRITTEN)}")
-        dropped = write_model(model, options.output, options.to)
-    elif options.to == "npz" and sys.stdout.isatty():
+        dropped = write_model(model, options.output, to)
+    elif to == "npz" and sys.stdout.isatty():
         raise UsageError("npz is binary: name a file to write")
     else:
         with output_stream(None) as stream:
-            dropped = write_stream(model, stream, options.to or "table")
-    for note in () if options.quiet else (*notes, *dropped):
-        say(f"{name}: note: {note}")
+            dropped = write_stream(model, stream, to or "table")
+    for line in note_lines(name, [*notes, *dropped], options.quiet):
+        say(line)
     return Status.DONE

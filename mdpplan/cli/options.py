@@ -1,75 +1,15 @@
-"""Every option, defined once so that it means the same in every command."""
+"""The options that commands share, defined once so that they mean the same in each."""
 
-import math
-from collections.abc import Callable
-from contextlib import suppress
-from types import SimpleNamespace
-from typing import Any
-
-import click
-from click import Argument, Choice, IntRange, Option
+from click import Argument, Choice, IntRange, Path
 
 from mdpplan import formats
-from mdpplan.errors import MdpError
-from mdpplan.formats.numbers import number
+from mdpplan.cli.parameters import Quantity, flag, listing, setting
 from mdpplan.output import render
 
 DEFAULTS = formats.Reading()
 
 
-class Options(SimpleNamespace):
-    """A command's parsed options, by name. One that the command does not have reads as not given."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return None
-
-
-class Quantity(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """A finite number in a range. A fraction stays one, for --exact."""
-
-    name = "number"
-
-    def __init__(self, least: float = -math.inf, most: float = math.inf, fractions: bool = False) -> None:
-        self.least, self.most, self.fractions = least, most, fractions
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        with suppress(MdpError):
-            found = number(value, self.fractions and "/" in value) if isinstance(value, str) else value
-            if self.least <= found <= self.most:
-                return found
-        limits = f" from {self.least:g}" * (self.least > -math.inf) + f" to {self.most:g}" * (self.most < math.inf)
-        self.fail(f"expected a number{limits}, got {value!r}", param, ctx)
-
-
-def flag(*names: str, help: str) -> Option:
-    return Option(names, is_flag=True, help=help)
-
-
-def setting(*names: str, type: Any, default: Any = None, help: str, metavar: str | None = None) -> Option:
-    return Option(names, type=type, default=default, show_default=default is not None, help=help, metavar=metavar)
-
-
-def listing(name: str, help: str) -> Option:
-    return Option([name], metavar="LIST|FILE", type=click.Path(readable=False), help=help)
-
-
-def command(*groups: click.Parameter | list[Option]) -> Callable[[Callable[[Options], int]], click.Command]:
-    """Make a command from a function of its options. The function's docstring is the help."""
-
-    def make(function: Callable[[Options], int]) -> click.Command:
-        def callback(**given: Any) -> int:
-            return function(Options(**given, command=function.__name__))
-
-        parameters = [each for group in groups for each in (group if isinstance(group, list) else [group])]
-        return click.Command(function.__name__, callback=callback, params=[*parameters], help=function.__doc__)
-
-    return make
-
-
-LISTS = "policy", "initial_policy", "initial_values", "terminal_values"  # the options that may name a file to read
-PATH = click.Path(readable=False)  # for completion; a batch reports a bad file and goes on
+PATH = Path(readable=False)  # for completion; a batch reports a bad file and goes on
 FILES = Argument(["files"], nargs=-1, required=True, type=PATH, metavar="FILE...")
 FILE = Argument(["file"], type=PATH)
 
@@ -109,10 +49,9 @@ DETAIL = [
     setting("--states", type=str, metavar="LIST", help="Trace or explain only these states."),
     *CHOICES,
 ]
-ONE_BASED = flag("--one-based", help="Count states and actions from 1.")
 READING = [
     flag("--minimize", help="The numbers are costs."),
-    ONE_BASED,
+    flag("--one-based", help="Count states and actions from 1."),
     setting("--input-format", type=Choice(list(formats.FORMATS)), help="Default: told from the content."),
     setting("--rows", type=Choice(["as-written", "rescale"]), help="Force either reading of rounded rows."),
     setting("--zero-rows", type=Choice(["unavailable", "stop"]), help="What a row of zeros means."),
@@ -132,3 +71,4 @@ WRITING = [*STYLE, OUTPUT_FILE, QUIET]
 ONLY = setting("--only", type=Choice(["values", "policy"]), help="Just that matrix or vector, as bare numbers.")
 PLOT = setting("--plot", type=PATH, metavar="FILE", help="Also draw a picture: PNG, SVG or PDF.")
 JOBS = setting("--jobs", type=IntRange(1), default=1, metavar="N", help="Work on N files at once.")
+BATCH = [*READING, ONLY, *WRITING, OUTPUT_DIR, JOBS, PLOT]

@@ -3,26 +3,23 @@
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from mdpplan.cli.console import Terminated, leave_on_termination
+from mdpplan.cli.console import Terminated, leave_on_termination, prepare_process
+from mdpplan.cli.jobs import Done, Job
+from mdpplan.cli.progress import Bar
 from mdpplan.storage import compiled
 
-if TYPE_CHECKING:
-    from mdpplan.cli.batch import Done, Job
-
-Work = Callable[["Job"], "Done"]
+Work = Callable[[Job], Done]
 AHEAD = 8  # jobs per worker that may be finished but not yet printed
 
 
-def in_workers(work: Work, jobs: "list[Job]", count: int, failure: "Callable[[Job, str], Done]") -> "Iterator[Done]":
+def in_workers(work: Work, jobs: list[Job], count: int, failure: Callable[[Job, str], Done]) -> Iterator[Done]:
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
     waiting = deque(jobs)
     while waiting:
@@ -37,7 +34,7 @@ def in_workers(work: Work, jobs: "list[Job]", count: int, failure: "Callable[[Jo
                 yield failure(job, f"{job.file}: the process working on it died (out of memory?)")
 
 
-def _in_pool(work: Work, waiting: "deque[Job]", count: int) -> "Iterator[Done]":
+def _in_pool(work: Work, waiting: deque[Job], count: int) -> Iterator[Done]:
     """Results in order. A job leaves `waiting` once its result is out."""
     # Forking a process that has threads is unsafe.
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare)
@@ -55,7 +52,7 @@ def _in_pool(work: Work, waiting: "deque[Job]", count: int) -> "Iterator[Done]":
         pool.shutdown(cancel_futures=True)
 
 
-def _finished(work: Work, job: "Job") -> "Done":
+def _finished(work: Work, job: Job) -> Done:
     leave_on_termination()
     try:
         done = work(job)
@@ -67,8 +64,8 @@ def _finished(work: Work, job: "Job") -> "Done":
 
 
 def _prepare() -> None:
-    compiled.threads, compiled.threshold = 1, compiled.ONE_JOB
-    sys.set_int_max_str_digits(0)
+    prepare_process()
+    compiled.threads, Bar.allowed = 1, False
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow_parent, daemon=True).start()
 

@@ -66,8 +66,8 @@ def counting_from(actions: Names, first: int | None) -> Names:
     return Names("action", actions.labels, first) if actions.named else Names.numbered("action", len(actions), first)
 
 
-def states_from(text: str | None, model: Model) -> list[int]:
-    return list(range(len(model.states))) if text is None else [model.states.find(word) for word in _items(text)]
+def states_from(text: str, model: Model) -> list[int]:
+    return [model.states.find(word) for word in _items(text)]
 
 
 def _is_file(text: str) -> bool:

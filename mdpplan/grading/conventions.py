@@ -3,21 +3,44 @@
 import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from mdpplan.errors import MdpError
+from mdpplan.formats import Reading, read_source
 from mdpplan.formats.answers import Written
 from mdpplan.formats.given import action_from, counting_from
 from mdpplan.formats.numbers import number
+from mdpplan.formats.source import Source
 from mdpplan.grading.key import UNKNOWN, Attempt, Key
-from mdpplan.model import NO_ACTION
+from mdpplan.model import NO_ACTION, Model
 from mdpplan.names import Names
+from mdpplan.rounding import NOISE
 from mdpplan.storage import Array
 
 EXTRA_COLUMN = "a first column for 0 steps to go"
 MISSING = "inf"  # stands in for a column that is not there, and is wrong as a value and as an action
+
+
+def fair_readings(file: str, reading: Reading) -> dict[str, Model]:
+    """The model as we read it, under the name "", and as a student may fairly have, under a description."""
+    with Source(file) as source:
+        model = read_source(source, reading)
+        readings = {"": model}
+        if reading.zero_rows == "auto" and len(model.rewards) < len(model.states) * len(model.actions):
+            with suppress(MdpError):
+                other = read_source(source, reading._replace(zero_rows="stop"))
+                if len(other.rewards) > len(model.rewards):
+                    readings["zero rows pay and stop"] = other
+    if reading.rows == "auto" and model.sums.drift > NOISE:
+        for name, each in list(readings.items()):
+            prefix = f"{name}; " if name else ""
+            readings[prefix + "rounded rows as written"] = replace(each, rule="as-written")
+            readings[prefix + "rounded rows rescaled"] = replace(each, rule="rescale")
+    return readings
 
 
 def attempts(written: Written, key: Key, tolerance: float) -> Iterator[Attempt]:
@@ -25,18 +48,15 @@ def attempts(written: Written, key: Key, tolerance: float) -> Iterator[Attempt]:
     model, horizon = key.model, key.horizon
     values = _layouts(written.values, "values", len(model.states), horizon)
     policies = _layouts(written.policy, "policy", len(model.states), horizon)
-    bases = (
-        [written.counts_from]
-        if written.counts_from is not None
-        else [model.actions.first, int(not model.actions.first)]
-    )
+    first = model.actions.first
+    bases = [first, int(not first)] if written.counts_from is None else [written.counts_from]
     for base, (value_words, laid), (policy_words, also) in product(bases, values, policies):
         numbers = allowance = policy = None
         if value_words is not None:
             numbers, allowance = _each(_value, value_words, float), np.maximum(tolerance, _rounding(value_words))
         if policy_words is not None:
             policy = _policy(policy_words, counting_from(model.actions, base), key)
-        counting = (f"actions count from {base}",) if base != model.actions.first and policy is not None else ()
+        counting = (f"actions count from {base}",) if base != first and policy is not None else ()
         yield Attempt(numbers, allowance, policy, tuple(dict.fromkeys(counting + laid + also)))
 
 

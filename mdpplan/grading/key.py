@@ -9,7 +9,7 @@ from mdpplan import api
 from mdpplan.errors import NoFiniteAnswer
 from mdpplan.model import NO_ACTION, Model
 from mdpplan.results import Solution
-from mdpplan.solvers.problem import signed
+from mdpplan.solvers.settling import signed
 from mdpplan.storage import Array
 from mdpplan.storage.segments import owners_of, reduce_each
 

@@ -37,7 +37,7 @@ def submissions(files: Sequence[str]) -> dict[str, list[str]]:
 
 
 class Grader:
-    """`readings` are the model as we read it, under the name "", and as others may, under a description."""
+    """Marks submissions against the `fair_readings` of one model."""
 
     def __init__(
         self,

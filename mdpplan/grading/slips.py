@@ -10,7 +10,7 @@ import numpy as np
 
 from mdpplan.errors import MdpError
 from mdpplan.grading.key import UNKNOWN, Attempt, Key
-from mdpplan.solvers.problem import settle, signed
+from mdpplan.solvers.settling import settle, signed
 from mdpplan.solvers.steps import Start
 from mdpplan.solvers.value_iteration import value_iteration
 from mdpplan.storage import Array

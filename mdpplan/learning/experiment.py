@@ -12,9 +12,10 @@ from mdpplan.learning.sampling import Sampler
 from mdpplan.learning.temporal_difference import run_episodes
 from mdpplan.model import Model
 from mdpplan.solvers.evaluation import followed_for_ever
-from mdpplan.solvers.problem import Problem, settle, signed
+from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.run import optimize
 from mdpplan.solvers.settings import Settings
+from mdpplan.solvers.settling import settle, signed
 from mdpplan.storage import Array, compiled
 from mdpplan.storage.segments import first_true
 
@@ -67,7 +68,9 @@ class Experiment(NamedTuple):
     best_value: float
 
 
-def learn(model: Model, start: int, course: Course, progress: Callable[[float], None] | None = None) -> Experiment:
+def learn(
+    model: Model, start: int, course: Course, progress: Callable[[float], None] = lambda share: None
+) -> Experiment:
     """`progress` is told what share of the work is done."""
     limits.EPISODES.check(course.episodes)
     limits.RESULT_CELLS.check(course.episodes // course.snapshot_every * len(model.states))
@@ -86,9 +89,9 @@ def learn(model: Model, start: int, course: Course, progress: Callable[[float], 
                 rewards[done - len(totals) : done] += signed(model, totals)
                 if done == course.episodes or (run == 0 and done % course.snapshot_every == 0):
                     policy = model.row_actions[_greedy(sampler.starts, q_values, tie_breaker)]
-                    snapshots |= {done: policy} if run == 0 else {}
-                if progress:
-                    progress((place + (run + done / course.episodes) / course.runs) / len(LEARNERS))
+                    if run == 0:
+                        snapshots[done] = policy
+                progress((place + (run + done / course.episodes) / course.runs) / len(LEARNERS))
             values.append(_value(model, problem, policy, start))
         learners.append(Learner(name, rewards / course.runs, snapshots, float(np.mean(values))))
     return Experiment(course, start, learners, optimum.policy, float(optimum.values[start]))

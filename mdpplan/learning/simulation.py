@@ -34,9 +34,9 @@ class Walk(NamedTuple):
 
 
 def enough_steps(discount: float) -> int:
-    return (
-        UNDISCOUNTED_STEPS if discount == 1 else math.ceil(math.log(NEGLIGIBLE) / math.log(max(discount, NEGLIGIBLE)))
-    )
+    if discount == 1:
+        return UNDISCOUNTED_STEPS
+    return math.ceil(math.log(NEGLIGIBLE, max(discount, NEGLIGIBLE)))
 
 
 def mean_return(

@@ -1,5 +1,6 @@
 """Pictures of plans and of convergence. Importing this module needs matplotlib."""
 
+import warnings
 from typing import Any, BinaryIO
 
 import matplotlib
@@ -29,8 +30,6 @@ def label(text: str) -> str:
 
 
 def save(figure: Figure, stream: BinaryIO, kind: str) -> None:
-    import warnings
-
     with warnings.catch_warnings(action="ignore"):  # a glyph missing from the font is drawn as a box
         figure.savefig(stream, format=kind, dpi=130)
 
@@ -84,14 +83,8 @@ def draw_map(axes: Axes, model: Model, policy: Array, values: Array | None = Non
     letters, cells = model.grid
     every = -(-max(letters.shape) // ARROWS)
     ground = sum(place * (letters == letter) for place, letter in enumerate(GROUND))
-    axes.imshow(
-        ground,
-        ListedColormap(list(GROUND.values())),
-        vmin=0,
-        vmax=len(GROUND) - 1,
-        interpolation="nearest",
-        alpha=1 if every == 1 else 0.25,
-    )
+    colours, alpha = ListedColormap(list(GROUND.values())), 1 if every == 1 else 0.25
+    axes.imshow(ground, colours, vmin=0, vmax=len(GROUND) - 1, interpolation="nearest", alpha=alpha)
     rows, columns = np.divmod(cells, letters.shape[1])
     if values is not None:
         heat = np.full(letters.shape, np.nan)
@@ -110,12 +103,8 @@ def draw_map(axes: Axes, model: Model, policy: Array, values: Array | None = Non
 
 def _error_curve(axes: Axes, numbers: Array, errors: Array, **style: Any) -> None:
     if not np.isnan(errors).all():
-        axes.plot(
-            numbers,
-            np.where(errors < np.inf, errors.clip(1e-16), np.nan),
-            marker="." if len(numbers) < 60 else "",
-            **style,
-        )
+        drawable = np.where(errors < np.inf, errors.clip(1e-16), np.nan)
+        axes.plot(numbers, drawable, marker="." if len(numbers) < 60 else "", **style)
     axes.set(xlabel="iteration", yscale="log")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 

@@ -1,32 +1,25 @@
 """A report in each output format. To add one, give it a line in FORMATS."""
 
-import json
-import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mdpplan.errors import UsageError
 from mdpplan.formats.cells import cell
-from mdpplan.names import Names
-from mdpplan.output.report import Indexes, Report
-from mdpplan.output.tables import CHUNK, Table, Words, aligned, delimited, printable
-
-
-class Style(NamedTuple):
-    format: str = "text"
-    digits: int = 6
-    only: str | None = None
-    shared: bool = False  # whether several reports go to one stream
+from mdpplan.output.records import json_line, npz
+from mdpplan.output.report import BY_STATE, BY_STEPS, Indexes, Report, Style, comments
+from mdpplan.output.tables import Table, Words, aligned, delimited, printable
 
 
 class Format(NamedTuple):
     write: Callable[[Report, Style], Iterable[str | bytes]]
     suffix: str
     shows_discount: bool = True
+    has_header: bool = False  # whether the first piece is a header, which a shared stream need not repeat
     opening: str = ""  # these three frame and part the reports in one stream
     between: str = "\n"
     closing: str = ""
@@ -43,12 +36,7 @@ def text(report: Report, style: Style) -> Iterator[str]:
         yield from aligned(table, style.digits)
 
 
-def comments(heading: dict[str, str]) -> str:
-    return "".join(f"# {key}: {printable(value)}\n" for key, value in heading.items())
-
-
 def csv(report: Report, style: Style) -> Iterator[str]:
-    """The header is a piece of its own, so that a shared stream can leave out repeats of it."""
     table = report.bare(style.only) if style.only and report.bare else report.sheet()
     if style.shared:
         first = table.columns[0]
@@ -72,57 +60,6 @@ def cs747(report: Report, style: Style) -> Iterator[str]:
     return delimited(Table("", [], [values, policy.positions.clip(0)]), style.digits, str, " ")
 
 
-def json_line(report: Report, style: Style) -> Iterator[str]:
-    for place, (key, item) in enumerate(_record(report, style).items()):
-        yield f'{", " if place else "{"}"{key}": '
-        array = item.positions if isinstance(item, Indexes) else item
-        if not isinstance(array, np.ndarray):
-            yield json.dumps(_plain(item), default=str)
-            continue
-        down = CHUNK * len(array) // max(array.size, 1) + 1
-        for begin in range(0, len(array), down):
-            piece = json.dumps(array[begin : begin + down].tolist(), default=str)[1:-1]
-            piece = piece.replace("-1", "null") if isinstance(item, Indexes) else piece.replace("NaN", "null")
-            yield (", " if begin else "[") + piece
-        yield "]" if len(array) else "[]"
-    yield "}\n"
-
-
-def _plain(item: Any) -> Any:
-    if isinstance(item, dict):
-        return {key: _plain(each) for key, each in item.items()}
-    if isinstance(item, list) and item and isinstance(item[0], dict):
-        return list(map(_plain, item))
-    if isinstance(item, Names):
-        return list(item)
-    item = item.tolist() if isinstance(item, np.ndarray | np.generic) else item
-    return None if isinstance(item, float) and not math.isfinite(item) else item
-
-
-def npz(report: Report, style: Style) -> Iterator[bytes]:
-    from io import BytesIO
-
-    from mdpplan.formats.npz import VERSION
-
-    arrays: dict[str, Any] = {"version": VERSION, "kind": "result"}
-    for key, item in _record(report, style).items():
-        if isinstance(item, Names):
-            arrays[key] = np.array(list(item)) if item.named else np.arange(item.first, item.first + len(item))
-        elif isinstance(item, list | dict):
-            arrays[key] = np.array(json.dumps(_plain(item), default=str))
-        elif item is not None:
-            array = np.asarray(item.positions if isinstance(item, Indexes) else item)
-            arrays[key] = array.astype(str) if array.dtype == object else array
-    arrays["source"] = arrays.pop("file")  # savez has its own use for that name
-    np.savez(buffer := BytesIO(), **arrays)
-    yield buffer.getvalue()
-
-
-def _record(report: Report, style: Style) -> dict[str, Any]:
-    unwanted = {"values": ("policy",), "policy": ("values", "gain", "bias")}.get(style.only or "", ())
-    return {key: item for key, item in report.record.items() if key not in unwanted}
-
-
 def _typeset(report: Report, style: Style) -> Iterator[str]:
     tables = [report.bare(style.only)] if style.only and report.bare else report.tables
     return getattr(import_module("mdpplan.output.typeset"), style.format)(report.heading, tables, style.digits)
@@ -137,7 +74,7 @@ LATEX_OPENING = r"""\ifx\documentclass\usepackage\def\mdpplanend{}\else
 FORMATS = {
     "text": Format(text, "txt"),
     "json": Format(json_line, "json", between=""),
-    "csv": Format(csv, "csv", shows_discount=False, between=""),
+    "csv": Format(csv, "csv", shows_discount=False, has_header=True, between=""),
     "npz": Format(npz, "npz"),
     "box": Format(_typeset, "box.txt"),
     "markdown": Format(_typeset, "md"),
@@ -146,11 +83,20 @@ FORMATS = {
 }
 
 
+def format_for(path: str) -> str:
+    """The format that an output file's name suggests."""
+    by_suffix = {each.suffix: name for name, each in FORMATS.items()}
+    suffix = os.path.splitext(path)[1][1:].lower()
+    if suffix in ("pdf", "png", "svg", "gz", "tsv", "xlsx", "html"):
+        raise UsageError(f"-o does not write .{suffix}: use one of .{', .'.join(by_suffix)}, or --plot for a picture")
+    return by_suffix.get(suffix, "text")
+
+
 def whole(report: Report, style: Style, part: str | None = None) -> Iterator[str | bytes]:
     """A report as a file of its own. A bare `part` keeps the heading, with a key to the names that it leaves out."""
     if part and report.bare:
         states, actions = report.record["states"], report.record["actions"]
-        layout = "a row per state" + "; column i is for i steps to go" * ("horizon" in report.record)
+        layout = BY_STEPS if "horizon" in report.record else BY_STATE
         key = {"states": ", ".join(states)} if states.named else {}
         if part == "policy":
             numbered = (f"{number} = {name}" for number, name in enumerate(actions, actions.first))

@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from mdpplan.output.tables import Table
+from mdpplan.output.tables import Table, printable
 from mdpplan.storage import Array
+
+BY_STATE = "a row per state"
+BY_STEPS = f"{BY_STATE}; column i is for i steps to go"
 
 
 class Indexes(NamedTuple):
@@ -24,6 +27,17 @@ class Report(NamedTuple):
     @classmethod
     def of_table(cls, heading: dict[str, str], table: Table, record: dict[str, Any]) -> "Report":
         return cls(heading, [table], record, lambda: table)
+
+
+class Style(NamedTuple):
+    format: str = "text"
+    digits: int = 6
+    only: str | None = None
+    shared: bool = False  # whether several reports go to one stream
+
+
+def comments(heading: dict[str, str]) -> str:
+    return "".join(f"# {key}: {printable(value)}\n" for key, value in heading.items())
 
 
 def bound(number: float) -> str:

@@ -28,6 +28,10 @@ class Table(NamedTuple):
     header: list[str]  # or empty
     columns: list[Column]
 
+    @classmethod
+    def of_text(cls, title: str, header: list[str], rows: Sequence[Sequence[str]]) -> "Table":
+        return cls(title, header, [Words(column) for column in zip(*rows)] or [Words([])] * len(header))
+
 
 class Field(NamedTuple):
     """A column made ready for the % operator."""
@@ -120,3 +124,11 @@ def _lines(pattern: str, fields: list[Field]) -> Iterator[str]:
 
 def _two_dimensional(column: Array) -> Array:
     return column[:, None] if column.ndim == 1 else column
+
+
+def long_form(keys: list[Array], shaped: Array) -> tuple[list[str], list[Array]]:
+    """The key columns for listing `shaped` a cell to a row. A finite horizon adds the steps to go."""
+    if shaped.ndim == 1:
+        return [], keys
+    rows, horizon = shaped.shape
+    return ["steps_to_go"], [*(key.repeat(horizon) for key in keys), np.tile(np.arange(1, horizon + 1), rows)]

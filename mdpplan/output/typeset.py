@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from mdpplan.output.render import comments
+from mdpplan.output.report import comments
 from mdpplan.output.tables import Escape, Table, cell_rows, printable
 
 LATEX_ROWS, LATEX_COLUMNS = 32, 10  # a tabular cannot break, so it is cut into pieces that fit a page
@@ -48,10 +48,8 @@ def latex(heading: dict[str, str], tables: list[Table], digits: int) -> Iterator
 
 def _tabulated(header: list[str], rows: list[list[str]], right: list[bool], escape: Escape, layout: str) -> str:
     sides = ["right" if each else "left" for each in right]
-    return (
-        tabulate(rows, list(map(escape, header)), layout, disable_numparse=True, colalign=sides if rows else None)
-        + "\n"
-    )
+    table = tabulate(rows, list(map(escape, header)), layout, disable_numparse=True, colalign=sides if rows else None)
+    return table + "\n"
 
 
 def _markdown(text: str) -> str:

@@ -14,6 +14,7 @@ from mdpplan.output.plots import draw_map, label
 from mdpplan.storage import Array
 
 SMOOTHING = 25  # episodes
+LISTED = 18  # states of a policy that has no map
 
 
 def learning_figure(file: str, model: Model, experiment: Experiment) -> Figure:
@@ -27,20 +28,16 @@ def learning_figure(file: str, model: Model, experiment: Experiment) -> Figure:
         axes = figure.add_subplot(rows[1, place], title=name)
         if model.grid:
             draw_map(axes, model, policy)
-            down, across = np.divmod(
-                model.grid.cells[likeliest_route(model, policy, experiment.start)], model.grid.letters.shape[1]
-            )
+            route = model.grid.cells[likeliest_route(model, policy, experiment.start)]
+            down, across = np.divmod(route, model.grid.letters.shape[1])
             axes.plot(across, down, color="crimson", alpha=0.35, linewidth=4)
         else:
-            listed = [
-                label(f"{model.states[state]}: {model.action_name(action)}") for state, action in enumerate(policy[:18])
-            ]
-            axes.text(0.1, 1, "\n".join(listed + ["..."] * (len(policy) > 18)), va="top", size=8)
+            pairs = zip(model.states, map(model.action_name, policy[:LISTED]))
+            listed = "\n".join(label(f"{state}: {action}") for state, action in pairs)
+            axes.text(0.1, 1, f"{listed}\n..." if len(policy) > LISTED else listed, va="top", size=8)
             axes.axis("off")
-    words = figure.add_subplot(rows[2, :])
-    words.text(
-        0, 0.97, textwrap.fill(paragraph(model, experiment), 100), va="top", size=9.5, linespacing=1.4
-    ).set_in_layout(False)
+    words, text = figure.add_subplot(rows[2, :]), textwrap.fill(paragraph(model, experiment), 100)
+    words.text(0, 0.97, text, va="top", size=9.5, linespacing=1.4, in_layout=False)
     words.axis("off")
     return figure
 
@@ -48,13 +45,11 @@ def learning_figure(file: str, model: Model, experiment: Experiment) -> Figure:
 def paragraph(model: Model, experiment: Experiment) -> str:
     course, (sarsa, q_learning) = experiment.course, experiment.learners
     late, early = min(LATE, course.episodes), slice(LATE)
-    averaged = f" Rewards and values are means of {course.runs} runs; the routes are the first run's." * (
-        course.runs > 1
-    )
+    means = f" Rewards and values are means of {course.runs} runs; the routes are the first run's."
     sentences = [
         f"Over the first {late} episodes SARSA averaged {sarsa.rewards[early].mean():.1f} per episode and Q-learning "
         f"{q_learning.rewards[early].mean():.1f}; over the last {late}, {sarsa.late_reward:.1f} and "
-        f"{q_learning.late_reward:.1f}.{averaged}",
+        f"{q_learning.late_reward:.1f}.{means if course.runs > 1 else ''}",
         f"At discount {course.discount:g}, the optimal policy is worth {experiment.best_value:.6f} from the start; "
         f"{_route(model, experiment.best_policy, experiment.start)}.",
         *(_verdict(model, experiment, learner) for learner in experiment.learners),
@@ -100,6 +95,6 @@ def _curves(axes: Axes, experiment: Experiment) -> None:
     wide = max(abs(learner.rewards).max() for learner in experiment.learners) > 10 * linear
     if wide:
         axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(linear)), linscale=2)
-    axes.set(xlabel="episode", ylabel="total reward" + " (logarithmic far from 0)" * bool(wide))
+    axes.set(xlabel="episode", ylabel="total reward (logarithmic far from 0)" if wide else "total reward")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")

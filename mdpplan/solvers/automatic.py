@@ -11,7 +11,8 @@ import numpy as np
 
 from mdpplan.solvers.bellman import bellman_backup
 from mdpplan.solvers.graph import closed_classes, quickest_exits
-from mdpplan.solvers.linear import DIRECT, Evaluator
+from mdpplan.solvers.linear.evaluator import DIRECT, Evaluator
+from mdpplan.solvers.linear.sweeps import sweep_while_brisk
 from mdpplan.solvers.policy_iteration import policy_iteration
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.steps import Start, Step
@@ -40,7 +41,7 @@ def automatic(problem: Problem, start: Start) -> Iterator[Step]:
             backup = bellman_backup(problem, gauss_seidel(problem, backup.values, rounds))
         chain, values = problem.restricted(backup.policy), backup.values
         if evaluate.sweeps_suffice:
-            values = evaluate.sweep_while_brisk(chain, values, residual)
+            values, evaluate.sweeps_suffice = sweep_while_brisk(chain, values, residual)
             if not evaluate.sweeps_suffice:
                 route = "policy iteration with inexact solves"
                 if sparse and closed_classes(chain) > MANY_TRAPS:

@@ -12,14 +12,14 @@ from mdpplan.results import AverageSolution
 from mdpplan.solvers.bellman import Backup, action_values
 from mdpplan.solvers.bounds import MARGIN, row_noise
 from mdpplan.solvers.graph import end_components, links_of
-from mdpplan.solvers.linear import Evaluator, policy_values
+from mdpplan.solvers.linear.evaluator import Evaluator, policy_values
 from mdpplan.solvers.policy_iteration import last_step
-from mdpplan.solvers.problem import UNIT, Problem, magnitude, row_notes, settle, signed
-from mdpplan.solvers.quotient import merge
-from mdpplan.solvers.run import USEFUL_ACCURACY
-from mdpplan.solvers.settings import TOLERANCE, Settings
+from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.solvers.settings import Settings
+from mdpplan.solvers.settling import row_notes, settle, signed
 from mdpplan.solvers.steps import Step
-from mdpplan.solvers.total_bounds import solved
+from mdpplan.solvers.total.bounds import solved
+from mdpplan.solvers.total.quotient import merge
 from mdpplan.storage import Array, Sparse, best_storage
 from mdpplan.storage.segments import first_true, owners_of, runs_of
 
@@ -55,13 +55,17 @@ def average_reward(model: Model, settings: Settings) -> AverageSolution:
     chain = problem.restricted(policy)
     below = -_most_gain(chain._replace(rewards=-chain.rewards), -bias)
     error = float(max((above - gain).max(), (gain - below).max())) * MARGIN
-    enough = start.tolerance
-    if settled and enough >= TOLERANCE:  # doubles can do no better
-        enough = max(enough, USEFUL_ACCURACY * (problem.largest_reward + model.cancellation))
+    at_limit = settled and settings.accepts_limit(error, problem.largest_reward + model.cancellation)
     return AverageSolution(
-        signed(model, gain + 0.0), signed(model, bias + 0.0), model.row_actions[policy].astype(int), number,
-        error <= enough, error, float((above - below).max()) * MARGIN, row_notes(model, 1.0),
-    )  # fmt: skip
+        gain=signed(model, gain + 0.0),
+        bias=signed(model, bias + 0.0),
+        policy=model.row_actions[policy].astype(int),
+        iterations=number,
+        converged=error <= start.tolerance or at_limit,
+        error_bound=error,
+        policy_loss_bound=float((above - below).max()) * MARGIN,
+        notes=row_notes(model, 1.0),
+    )
 
 
 class LongRun:

@@ -70,10 +70,11 @@ def _compiled_backup(problem: Problem, values: Array, slack: float) -> Backup:
     ceiling = problem.discount * max(high * problem.sums.greatest, high * problem.sums.least)
     ceiling += window + 2 * (problem.blur + 1e-16 * problem.sums.width) * max(high, -low)
     worth_trying = high - low < 2 * problem.largest_reward and rows.entries > LONG_ROW * rows.count
-    data, indices, begins, ends = rows.layout  # zero values, the usual start, need no entries at all
+    data, indices, begins, ends = rows.layout
+    ends = ends if low or high else begins  # zero values, the usual start, need no entries at all
     best, policy = np.empty(problem.states), np.empty(problem.states, problem.starts.dtype)
     parts = compiled.in_parallel(
-        kernels.backup, problem.states, rows.entries, data, indices, begins, ends if low or high else begins,
+        kernels.backup, problem.states, rows.entries, data, indices, begins, ends,
         frozen(problem.rewards), frozen(problem.starts, unsigned=True), float(problem.discount), frozen(values),
         ceiling if worth_trying else np.inf, window, problem.tie, float(slack), best, policy,
     )  # fmt: skip

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from mdpplan.model import Model
 from mdpplan.results import Solution
 from mdpplan.solvers.bounds import distance
-from mdpplan.solvers.problem import Problem, magnitude, signed
+from mdpplan.solvers.problem import Problem, magnitude
 from mdpplan.solvers.run import optimize
 from mdpplan.solvers.settings import Settings
+from mdpplan.solvers.settling import signed
 from mdpplan.solvers.steps import Step, together
 from mdpplan.storage import Array
 

@@ -9,9 +9,10 @@ from mdpplan.errors import MdpError, NoFiniteAnswer
 from mdpplan.model import Model, Number
 from mdpplan.results import Evaluation, Solution
 from mdpplan.solvers.finite_horizon import plan
-from mdpplan.solvers.problem import UNIT, Problem, settle, signed
+from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.solvers.run import optimize
 from mdpplan.solvers.settings import Settings
+from mdpplan.solvers.settling import settle, signed
 from mdpplan.storage import Array, Sparse, best_storage
 from mdpplan.storage.segments import lengths_of
 
@@ -41,11 +42,12 @@ def evaluate_to_horizon(model: Model, policy: Any, discount: Number, horizon: in
     if np.ndim(policy) == 2 and np.shape(policy)[1] < horizon:
         raise MdpError(f"the policy covers {np.shape(policy)[1]} steps to go, expected {horizon}")
     columns = list(np.asarray(policy).T[:horizon]) if np.ndim(policy) == 2 else None
-    latest: list[Problem] = []
+    latest: tuple[Problem, Problem] | None = None
 
     def following(problem: Problem, index: int) -> Problem:
+        nonlocal latest  # a stationary policy's chain is made again only when the problem changes
         if columns or not latest or latest[0] is not problem:
-            latest[:] = problem, _chain(model, problem, columns[index] if columns else policy)
+            latest = problem, _chain(model, problem, columns[index] if columns else policy)
         return latest[1]
 
     own = plan(model, discount, horizon, final, following=following)
@@ -57,9 +59,10 @@ def evaluate_to_horizon(model: Model, policy: Any, discount: Number, horizon: in
 def _beside(model: Model, own: Solution, optimum: Solution) -> Evaluation:
     loss = signed(model, optimum.values - own.values)
     proven = own.stopped_by in ("bound", "precision") or own.values.ndim == 2
-    if proven:  # a difference within the two errors is no loss
-        loss = np.where(abs(loss) <= own.error_bound + optimum.error_bound, 0 * abs(loss), loss)
-    worst = max(float(loss.max()), 0.0) + (1 + proven) * (own.error_bound + optimum.error_bound)
+    doubt = own.error_bound + optimum.error_bound
+    if proven:  # a difference within the two errors is no loss, though it may hide one
+        loss, doubt = np.where(abs(loss) <= doubt, 0 * abs(loss), loss), 2 * doubt
+    worst = max(float(loss.max()), 0.0) + doubt
     return Evaluation(own.values, loss, replace(own, policy_loss_bound=worst), optimum)
 
 

@@ -1,6 +1,7 @@
 """Backward induction."""
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from mdpplan.model import Model, Number
 from mdpplan.results import Choices, Solution
 from mdpplan.solvers.bellman import action_values, bellman_backup, tied_rows
 from mdpplan.solvers.bounds import backup_noise
-from mdpplan.solvers.problem import Problem, magnitude, row_notes, settle, signed, weight_of_steps
+from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.settling import row_notes, settle, signed, weight_of_steps
 from mdpplan.solvers.steps import Step, Watcher
 from mdpplan.storage import Array
 
@@ -31,7 +33,7 @@ def stages(model: Model, discount: Number, horizon: int) -> Iterator[Problem]:
         if length:
             problem = settle(model, discount, last)
             problem.transitions.accelerated(length - 1)  # the work ahead is known, so decide now
-            yield from (problem for _ in range(length))
+            yield from repeat(problem, length)
 
 
 def plan(
@@ -65,10 +67,17 @@ def plan(
     if model.minimize:
         np.subtract(0, values, out=values)
     return Solution(
-        values.T, policy.T, "finite", discount, horizon, True, error, 2 * error + growth * regret,
+        values=values.T,
+        policy=policy.T,
+        method="finite",
+        discount=discount,
+        iterations=horizon,
+        converged=True,
+        error_bound=error,
+        policy_loss_bound=2 * error + growth * regret,
         choices=Choices(*(np.stack(each, axis=1) for each in zip(*compared))) if choices else None,
         notes=row_notes(model, discount, horizon),
-    )  # fmt: skip
+    )
 
 
 def _check_size(model: Model, horizon: int, choices: bool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mdpplan.errors import UsageError
 from mdpplan.solvers.bellman import bellman_backup
 from mdpplan.solvers.graph import made_to_finish
 from mdpplan.solvers.policy_iteration import policy_iteration
@@ -18,6 +19,8 @@ def linear_program(problem: Problem, start: Start) -> Iterator[Step]:
 
     HiGHS works to about 1e-7, so its policy is then evaluated by a linear solve, and improved if that shows a gap.
     """
+    if problem.exact:
+        raise UsageError("HiGHS works in floating point: use pi or solve for exact values")
     from scipy.optimize import linprog
     from scipy.sparse import csr_array
 

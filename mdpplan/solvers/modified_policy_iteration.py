@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from mdpplan.solvers.bellman import action_values, bellman_backup
-from mdpplan.solvers.linear import sweep
+from mdpplan.solvers.linear.sweeps import sweep
 from mdpplan.solvers.problem import Problem, magnitude
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array

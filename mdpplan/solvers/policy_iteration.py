@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpplan.solvers.bellman import Backup, action_values, bellman_backup, term_sizes
 from mdpplan.solvers.graph import trapped_states
-from mdpplan.solvers.linear import Evaluator
+from mdpplan.solvers.linear.evaluator import Evaluator
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array

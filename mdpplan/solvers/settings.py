@@ -8,13 +8,14 @@ import numpy as np
 
 from mdpplan.errors import MdpError, UsageError
 from mdpplan.model import Model
-from mdpplan.solvers.problem import LARGEST_VALUE, signed
+from mdpplan.solvers.settling import LARGEST_VALUE, signed
 from mdpplan.solvers.steps import Start, Watcher
 from mdpplan.storage import Array
 
 TOLERANCE = 1e-8
 TEXTBOOK_TOLERANCE = 0.01
 TEXTBOOK_SWEEPS = 5
+USEFUL_ACCURACY = 1e-5  # a bound above this share of the values is no answer, unless a discount explains it
 
 
 class Settings(NamedTuple):
@@ -43,6 +44,11 @@ class Settings(NamedTuple):
             TEXTBOOK_SWEEPS if self.eval_sweeps is None and self.textbook else self.eval_sweeps,
             self.textbook,
         )
+
+    def accepts_limit(self, error: float, size: float, discount: float = 1) -> bool:
+        """Whether `error`, the best that doubles can prove of values of this size, counts as converged."""
+        share = USEFUL_ACCURACY if discount == 1 else min(USEFUL_ACCURACY + 1e-12 / (1 - discount), 0.01)
+        return (self.tolerance is None or self.tolerance >= TOLERANCE) and error < share * size
 
     def _check(self) -> None:
         if self.stop not in ("bound", "change"):

@@ -1,6 +1,6 @@
 """What a method is: a generator of steps. `run` decides when to stop, and shows each step to whoever watches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from mdpplan.solvers.bellman import Backup
@@ -41,7 +41,6 @@ class Step(NamedTuple):
         return magnitude(self.backup.values - self.basis)
 
 
-Method = Callable[[Problem, Start], Iterator[Step]]
 Watcher = Callable[[int, Problem, Step], None]  # called with each iteration's number, from 1
 
 

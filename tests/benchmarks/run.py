@@ -24,7 +24,7 @@ import mdpplan
 from mdpplan.learning import experiment
 from mdpplan.learning.sampling import Sampler
 from mdpplan.solvers.bellman import bellman_backup
-from mdpplan.solvers.problem import settle
+from mdpplan.solvers.settling import settle
 from mdpplan.storage import compiled
 from mdpplan.worlds import families as worlds
 

@@ -1,4 +1,4 @@
-"""Discount 1: from any problem to an equivalent one in which every endless policy loses without limit.
+"""From any problem to an equivalent one in which every endless policy loses without limit.
 
 Such a problem has one solution, which every method finds. If there is no such equivalent, some value is unbounded or
 undefined, and the reason is given.
@@ -15,9 +15,9 @@ from mdpplan.solvers.bounds import row_noise
 from mdpplan.solvers.graph import end_components, ending_rows, made_to_finish, quickest_exits, steps_to_finish
 from mdpplan.solvers.policy_iteration import EndlessGain, policy_iteration
 from mdpplan.solvers.problem import Problem
-from mdpplan.solvers.quotient import STOP, Quotient, merge
 from mdpplan.solvers.steps import Start
-from mdpplan.solvers.total_bounds import expected_steps, solved
+from mdpplan.solvers.total.bounds import expected_steps, solved
+from mdpplan.solvers.total.quotient import STOP, Quotient, merge
 from mdpplan.storage import Array
 from mdpplan.storage.segments import first_true, owners_of
 
@@ -66,7 +66,7 @@ def reduce(model: Model, problem: Problem) -> Reduction:
     inner, every = idle.problem, np.ones(len(idle.origins), bool)
     total, better, worse = ("cost", "falls", "grows") if model.minimize else ("reward", "grows", "falls")
 
-    def refuse(state: int, reason: str) -> NoReturn:
+    def refuse(state: int | np.intp, reason: str) -> NoReturn:
         name = model.states[int(np.flatnonzero(idle.components == state)[0])]
         raise NoFiniteAnswer(f"state {name}: {reason}; use a discount below 1, or `mdpplan average`")
 
@@ -74,10 +74,13 @@ def reduce(model: Model, problem: Problem) -> Reduction:
         even, offsets = _merge_even_loops(inner)
     except EndlessGain as loop:
         refuse(loop.state, f"the total {total} is unbounded: it {better} for ever on a loop that need never end")
-    for state in np.flatnonzero(even.stopping(_only_stopping_is_best(even)))[:1]:
-        refuse(state, f"the total {total} is undefined: it can rise and fall for ever on a loop that breaks even")
-    for state in np.flatnonzero(steps_to_finish(inner, every, ending_rows(inner)) == np.inf)[:1]:
-        refuse(state, f"the total {total} is unbounded: the episode cannot end, and it {worse} for ever")
+    if (circling := even.stopping(_only_stopping_is_best(even))).any():
+        refuse(
+            circling.argmax(),
+            f"the total {total} is undefined: it can rise and fall for ever on a loop that breaks even",
+        )
+    if (trapped := steps_to_finish(inner, every, ending_rows(inner)) == np.inf).any():
+        refuse(trapped.argmax(), f"the total {total} is unbounded: the episode cannot end, and it {worse} for ever")
     return Reduction(problem, idle, even.without_stops(), offsets)
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.bounds import MARGIN, Estimate, row_noise
 from mdpplan.solvers.graph import end_components, made_to_finish, trapped_states
-from mdpplan.solvers.linear import policy_values
+from mdpplan.solvers.linear.evaluator import policy_values
 from mdpplan.solvers.policy_iteration import last_step
 from mdpplan.solvers.problem import Problem, magnitude
-from mdpplan.solvers.quotient import merge
+from mdpplan.solvers.total.quotient import merge
 from mdpplan.storage import Array
 
 SLOWER_POLICIES = 200  # how many to try in search of the slowest among those that tie

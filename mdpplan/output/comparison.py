@@ -1,0 +1,43 @@
+"""The table of methods side by side."""
+
+import numpy as np
+
+from mdpplan.model import Model
+from mdpplan.names import abridged
+from mdpplan.output.plans import introduction, stopping_rule
+from mdpplan.output.report import Report
+from mdpplan.output.tables import Column, Table, Words
+from mdpplan.results import Solution
+from mdpplan.solvers.comparison import Entry
+
+
+def comparison_report(file: str, model: Model, optimum: Solution, entries: list[Entry]) -> Report:
+    assert optimum.choices
+    rows = [
+        {
+            "method": label,
+            "iterations": solution.iterations,
+            "backups": solution.iterations + course.sweeps,
+            "solves": course.solves,
+            "true_error": error,
+            "optimal": bool(optimum.choices.tied[model.rows_of(solution.policy)].all()),
+            "converged": solution.converged,
+            "policy": [action if action >= 0 else None for action in solution.policy.tolist()],
+        }
+        for label, solution, course, error in entries
+    ]
+    columns: list[Column] = [
+        Words([f"{entry.label} (not converged)" if entry.solution.fell_short else entry.label for entry in entries]),
+        *(np.array([row[key] for row in rows]) for key in ("iterations", "backups", "solves")),
+        Words([f"{entry.true_error:.3g}" for entry in entries], right=True),
+        Words(["yes" if row["optimal"] else "no" for row in rows]),
+        Words([abridged([model.action_name(action) for action in each.solution.policy], 20) for each in entries]),
+    ]
+    heading = introduction(file, model) | {
+        "discount": str(optimum.discount),
+        "stopping rule": stopping_rule(entries[0].solution),
+        "layout": "a row per method; backups counts every pass over the states, evaluation sweeps included",
+    }
+    table = Table("", ["method", "iterations", "backups", "solves", "true_error", "optimal", "policy"], columns)
+    record = {"file": file, "method": "compare", "discount": float(optimum.discount)}
+    return Report.of_table(heading, table, record | {"states": model.states, "actions": model.actions, "runs": rows})

@@ -1,0 +1,51 @@
+"""Reports on a file itself: how it was read, or what is wrong with it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mdpplan.errors import Fault
+from mdpplan.model import Model
+from mdpplan.names import counted
+from mdpplan.output.plans import introduction
+from mdpplan.output.report import Report
+from mdpplan.output.tables import Table
+from mdpplan.solvers.settling import chosen_discount, row_notes
+from mdpplan.storage import Sparse
+
+
+def facts_report(file: str, format: str, model: Model) -> Report:
+    rows, discount = model.transitions, chosen_discount(model, None)
+    count = np.count_nonzero(rows.data if isinstance(rows, Sparse) else rows.dense())
+    by_state = (model.rewards == model.rewards[model.starts[:-1]].repeat(np.diff(model.starts))).all()
+    basis = "outcome" if model.outcomes else "state" if by_state else "state and action"
+    facts = {
+        "format": format,
+        "model": introduction(file, model)["model"],
+        "states": model.states.sample(),
+        "actions": model.actions.sample(),
+        "transitions": f"{count:,} in {counted(rows.count, 'row')}, held {type(rows).__name__.lower()}",
+        "rewards": f"by {basis}; expected values from {model.rewards.min():.10g} to {model.rewards.max():.10g}",
+        "discount": "none given" if model.discount is None else str(model.discount),
+    }
+    if model.start is not None:
+        facts["start"] = model.states[model.start]
+    if notes := [*model.notes, *(f"at discount {discount}, {note}" for note in row_notes(model, discount))]:
+        facts["notes"] = "; ".join(notes)
+    facts["verdict"] = "no faults"
+    record = {"format": format, "states": model.states, "actions": model.actions, "facts": facts, "faults": []}
+    return _report(file, facts, [], record)
+
+
+def faults_report(file: str, format: str, faults: Sequence[Fault]) -> Report:
+    facts = {"format": format, "verdict": counted(len(faults), "fault")}
+    listed = [{"line": line, "cause": cause} for _, line, cause in faults]
+    return _report(file, facts, faults, {"format": format, "error": str(faults[0]), "faults": listed})
+
+
+def _report(file: str, facts: dict[str, str], faults: Sequence[Fault], record: dict[str, Any]) -> Report:
+    lines = [*facts.items(), *((f"line {line}", cause) for _, line, cause in faults)]
+    return Report(
+        {"file": file} | facts, [], {"file": file} | record, lambda: Table.of_text("", ["key", "value"], lines)
+    )

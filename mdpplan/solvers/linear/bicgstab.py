@@ -1,0 +1,57 @@
+"""Van der Vorst's BiCGStab.
+
+SciPy's can neither stop on the largest residual nor give up early, and its BLAS threads would starve the kernels'.
+"""
+
+import math
+
+import numpy as np
+
+from mdpplan.solvers.bellman import action_values
+from mdpplan.solvers.linear.preconditioners import Inverse
+from mdpplan.solvers.linear.sweeps import Pace, attainable
+from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.storage import Array
+
+RESTART = 200  # iterations
+
+
+@np.errstate(all="ignore")
+def bicgstab(chain: Problem, values: Array, wanted: float, inverse: Inverse, pace: Pace) -> tuple[Array, bool]:
+    """The best values found, and whether they are good enough."""
+    nothing = chain.zeros()
+    shadow = np.random.default_rng(0).random(chain.states)  # the usual choice, the residual, often breaks down here
+
+    def search(direction: Array) -> tuple[Array, Array]:
+        move = inverse(direction)
+        return move, move - chain.transitions.affine(nothing, chain.discount, move)
+
+    best, allowed = values, math.inf
+    while True:
+        # The updated residual drifts from the true one, and the method can break down. Either way, start afresh.
+        values = best
+        direction = residual = action_values(chain, values) - values
+        least, agreement = magnitude(residual), _inner(shadow, residual)
+        if least <= max(wanted, 4 * attainable(chain, values)):
+            return values, True
+        if not least <= allowed:
+            return values, least <= 100 * attainable(chain, values)
+        for _ in range(RESTART):
+            allowed = pace.limit(allowed, least, 2)
+            move, image = search(direction)
+            length = agreement / _inner(shadow, image)
+            residual = residual - length * image
+            correction, its_image = search(residual)
+            weight = _inner(its_image, residual) / (_inner(its_image, its_image) or 1)
+            values = values + length * move + weight * correction
+            residual -= weight * its_image
+            agreement, before = _inner(shadow, residual), agreement
+            direction = residual + agreement / before * length / weight * (direction - weight * image)
+            if (size := magnitude(residual)) < least:
+                best, least = values, size
+            if not (max(wanted, attainable(chain, best)) < size < math.inf and least <= allowed):
+                break
+
+
+def _inner(left: Array, right: Array) -> np.float64:
+    return np.einsum("i,i", left, right)

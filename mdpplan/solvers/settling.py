@@ -1,0 +1,84 @@
+"""The step between a model and the solvers, which settles discount, sign and row scale."""
+
+import math
+from numbers import Real
+from typing import Any
+
+from mdpplan import limits
+from mdpplan.errors import MdpError, UsageError
+from mdpplan.model import Model, Number
+from mdpplan.rounding import NOISE, RowSums
+from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.storage import Array
+
+DEFAULT_DISCOUNT = 0.9  # without a horizon
+LARGEST_VALUE = 1e300
+
+
+def chosen_discount(model: Model, discount: "Number | None", horizon: int | None = None) -> Any:
+    """The caller's discount, else the file's, else the default for this horizon, in the model's kind of number."""
+    if not isinstance(model, Model):
+        raise UsageError(f"expected a Model, such as read_model returns, got {type(model).__name__}")
+    default = DEFAULT_DISCOUNT if horizon is None else 1.0
+    chosen = next(each for each in (discount, model.discount, default) if each is not None)
+    if not isinstance(chosen, Real) or not 0 <= float(chosen) <= 1:
+        raise UsageError(f"the discount must be a number from 0 to 1, got {chosen!r}")
+    if not model.transitions.exact:
+        return float(chosen)
+    from mdpplan.storage.rational import fraction
+
+    return fraction(chosen)
+
+
+def settle(model: Model, discount: Number, steps: float = math.inf) -> Problem:
+    """The problem that `model` poses at this discount, with this many steps to go."""
+    transitions, endings, sums = model.transitions, model.endings, model.sums
+    rewards = -model.rewards if model.minimize else model.rewards
+    summing = UNIT * (sums.width + 2)
+    blur = 2 * UNIT if model.outcomes is None else 2 * UNIT + summing
+    if transitions.exact:
+        limits.EXACT_STATES.check(len(model.states))
+        limits.EXACT_TRANSITIONS.check(transitions.entries)
+    if steps > sums.steps_as_written(model.rule, float(discount)):
+        if sums.drift > summing or transitions.exact:
+            totals = transitions.survey().sums + (0 if endings is None else endings)
+            transitions = transitions.divided(totals)
+            rewards = rewards if model.outcomes is None else rewards / totals
+            sums = RowSums.of(transitions.survey(), None if endings is None else endings / totals)
+        blur += sums.drift + summing  # drift too small to be worth a copy is one more rounding error
+    elif steps == math.inf and sums.drift > NOISE and (discount == 1 or discount * sums.greatest >= 1):
+        raise MdpError(
+            f"as written, rows are off by up to {sums.drift:.2g}, which outweighs the discount {discount}: "
+            "use --rows rescale"
+        )
+    largest = magnitude(rewards)
+    if largest * weight_of_steps(float(discount) * (sums.greatest if sums.drift > NOISE else 1), steps) > LARGEST_VALUE:
+        raise MdpError(f"rewards up to {largest:.3g} would add up to more than doubles can hold: values overflow")
+    ending = None if endings is None else endings > 0
+    return Problem(transitions, rewards, model.starts, discount, ending, sums, largest, blur, model.cancellation * blur)
+
+
+def weight_of_steps(factor: float, steps: float) -> float:
+    """At least 1 + factor + factor² + ..., to so many terms; for endless steps, as much as doubles can show."""
+    if factor <= 1 or steps == math.inf:
+        return min(steps, 1 / max(1 - factor, UNIT))
+    return steps * math.exp(min(steps * math.log(factor), 700))
+
+
+def row_notes(model: Model, discount: Number, steps: float = math.inf) -> tuple[str, ...]:
+    """What `settle` did about rounded rows."""
+    if model.sums.drift <= NOISE:
+        return ()
+    as_written = model.sums.steps_as_written(model.rule, float(discount))
+    if steps <= as_written:
+        done = "used as written"
+    elif as_written and steps < math.inf:
+        done = f"used as written up to {as_written} steps to go, and rescaled to sum to 1 beyond"
+    else:
+        done = "rescaled to sum to 1"
+    return (f"rounded rows (sums off by up to {model.sums.drift:.2g}) are {done}",)
+
+
+def signed(model: Model, values: Array) -> Array:
+    """Convert values between the model's sign and the solvers', either way."""
+    return 0 - values if model.minimize else values
