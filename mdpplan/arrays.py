@@ -51,7 +51,8 @@ def from_rows(transitions: Any, rewards: Any, states: Any, actions: Any, rule: R
     if not (keys[1:] > keys[:-1]).all():
         order = keys.argsort()
         rows, rewards, states, actions = rows.take(order), rewards[order], states[order], actions[order]
-        for row in np.flatnonzero(np.diff(keys[order]) == 0)[:1]:
+        if (repeated := np.diff(keys[order]) == 0).any():
+            row = repeated.argmax()
             raise MdpError(f"action {actions[row]}, state {states[row]} is listed twice")
     starts = starts_of(np.bincount(states.astype(np.int64, copy=False), minlength=rows.columns))
     return _available_pairs(rows, rewards, starts, actions.astype(np.int32), count, rule)
@@ -71,8 +72,8 @@ def _available_pairs(rows: Rows, rewards: Array, starts: Array, row_actions: Arr
         available = rewards > -np.inf
         rows, starts = rows.take(available.nonzero()[0]), starts_of(available)[starts]
         rewards, row_actions = rewards[available], row_actions[available]
-    for state in np.flatnonzero(starts[1:] == starts[:-1])[:1]:
-        raise MdpError(f"state {state} has no available action")
+    if (idle := starts[1:] == starts[:-1]).any():
+        raise MdpError(f"state {idle.argmax()} has no available action")
     names = Names.numbered("state", rows.columns), Names.numbered("action", count)
     return Model.checked(rows, rewards, starts, row_actions, *names, rule=rule)
 

@@ -92,7 +92,7 @@ class Model:
     @classmethod
     def from_gymnasium(cls, environment: Any) -> "Model":
         """The model of a toy-text environment, such as FrozenLake. A `terminated` step ends the episode."""
-        from mdpplan.outcomes import from_gymnasium
+        from mdpplan.environments import from_gymnasium
 
         return from_gymnasium(environment)
 
@@ -138,14 +138,14 @@ class Model:
         """The row that a policy takes in each state. In a state with no actions, any will do."""
         chosen = np.asarray(policy)
         if chosen.shape != (len(self.states),):
-            raise MdpError(
-                f"expected an action for each of the {len(self.states)} states, got the shape {chosen.shape}"
-            )
+            expected = f"an action for each of the {len(self.states)} states"
+            raise MdpError(f"expected {expected}, got the shape {chosen.shape}")
         if chosen.dtype.kind == "U":
             chosen = np.array([NO_ACTION if name == "-" else self.actions.find(name) for name in chosen.tolist()])
         owners = owners_of(self.starts)
         taken = (self.row_actions == chosen[owners]) | (self.row_actions == NO_ACTION)
-        for state in np.flatnonzero(~reduce_each(np.logical_or, taken, self.starts))[:1]:
+        if not (playable := reduce_each(np.logical_or, taken, self.starts)).all():
+            state = int(playable.argmin())
             action = chosen[state]
             name = self.action_name(int(action)) if action in range(NO_ACTION, len(self.actions)) else action
             available = ", ".join(map(self.action_name, self.row_actions[owners == state][:20]))
@@ -154,5 +154,5 @@ class Model:
 
 
 def _raise_first(faults: Iterator[tuple[int, str]]) -> None:
-    for _, cause in faults:
-        raise MdpError(cause)
+    if first := next(faults, None):
+        raise MdpError(first[1])

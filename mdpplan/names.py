@@ -36,8 +36,13 @@ class Names:
 
     @cached_property
     def numeric(self) -> bool:
-        """Whether every label is an integer, so that a number means a label and not a position."""
-        return not self.named or all(map(is_integer, self))
+        """Whether the labels are different integers, so that a number means a label and not a position."""
+        return not self.named or (all(map(is_integer, self)) and len(self._by_value) == len(self))
+
+    def counting_from(self, first: int) -> "Names":
+        if first == self.first:
+            return self
+        return Names(self.kind, self.labels, first) if self.named else Names.numbered(self.kind, len(self), first)
 
     def sample(self) -> str:
         """A short description of the labels, for messages."""
@@ -52,8 +57,8 @@ class Names:
         number = word.rstrip("0").removesuffix(".") if "." in word else word
         if is_integer(number):
             if self.named and self.numeric:
-                if number in self._positions:
-                    return self._positions[number]
+                if int(number) in self._by_value:
+                    return self._by_value[int(number)]
             elif 0 <= int(number) - self.first < len(self):
                 return int(number) - self.first
         elif self.named and len(alike := self.alike(word)) == 1:
@@ -67,6 +72,10 @@ class Names:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {label: position for position, label in enumerate(self)}
+
+    @cached_property
+    def _by_value(self) -> dict[int, int]:
+        return {int(label): position for position, label in enumerate(self)}
 
     @cached_property
     def _by_case(self) -> dict[str, list[int]]:

@@ -1,4 +1,5 @@
 import ast
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,7 @@ LAYERS = [
     ["solvers"],
     ["formats"],
     ["worlds"],
-    ["model", "arrays", "outcomes", "results", "rounding", "names"],
+    ["model", "arrays", "environments", "outcomes", "results", "rounding", "names"],
     ["storage"],
     ["limits", "files"],
     ["errors"],
@@ -54,6 +55,40 @@ run("{command} three-states.txt -o result".split())
 print(*sorted({{name.partition(".")[0] for name in set(sys.modules) - before}} - sys.stdlib_module_names))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["click", "mdpplan", "numpy"]
+
+
+DAMPED = """
+from mdpplan.solvers.bellman import bellman_backup
+from mdpplan.solvers.steps import Step
+
+def damped(problem, start):
+    values = start.values
+    while True:
+        backup = bellman_backup(problem, values)
+        yield Step(values, backup)
+        values = (values + backup.values) / 2
+"""
+REWARDS = """
+from mdpplan.model import Model
+
+def read(source, reading):
+    return Model.from_arrays([[[1]]], [float(source.head.split()[1])])
+"""
+
+
+def test_a_method_and_a_format_each_take_one_file_and_one_line(tmp_path):
+    copy = shutil.copytree(PACKAGE, tmp_path / "mdpplan", ignore=shutil.ignore_patterns("__pycache__"))
+    for file, code, opening, line in [
+        ("solvers/damped.py", DAMPED, "METHODS = {", '"slow": Method("damped", "damped sweeps", sweeping=True),'),
+        ("formats/rewards.py", REWARDS, "FORMATS = {", '"rewards": Format("^pays "),'),
+    ]:
+        (copy / file).write_text(code)
+        listing = (copy / file).with_name("__init__.py")
+        listing.write_text(listing.read_text("utf-8").replace(opening, opening + line), "utf-8")
+    command = [sys.executable, "-m", "mdpplan", "slow", "-", "-g", "0.75", "--digits", "3"]
+    printed = subprocess.check_output(command, input="pays 2", cwd=tmp_path, text=True)
+    assert "# method: damped sweeps" in printed
+    assert printed.split()[-2] == "8.000"
 
 
 def test_everything_exported_exists():

@@ -1,6 +1,7 @@
 """Submissions come from a plain student program, with each of the usual slips made on purpose."""
 
 import json
+import pprint
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,17 @@ def mark(run):
         ("Policy iteration\n" + both(VALUES, POLICY) + "Iterations:\n3\n", "", []),
         ("".join(f"State {state}: {text(V[state : state + 1])}" for state in range(5)), "-H 4", []),
         ("policy;value\n" + text(np.c_[POLICY, VALUES], 3, ";").replace(".", ","), "", []),
+        (f"V = {dict(enumerate(VALUES))}\nPolicy: {dict(enumerate(POLICY.tolist()))}", "", []),
+        (pprint.pformat(dict(reversed(list(enumerate(VALUES.tolist(), 1)))), width=20, sort_dicts=False), "", []),
+        (repr({"values": V, "policy": PI.tolist()}), "-H 4", []),
+        (f"values {dict(enumerate(V.tolist()))}", "-H 4", []),
+        (json.dumps(dict(enumerate(VALUES))), "", []),
+        (json.dumps({"policy": dict(enumerate(POLICY.tolist())), "values": VALUES.tolist()}), "", []),
+        (repr((POLICY, VALUES, 58, np.float64(0.009))), "", ["a column per state"]),
+        (repr((V, PI)), "-H 4", []),
+        ("   value  action\n" + "".join(f"{at}  {VALUES[at]:.5f}  {POLICY[at]}\n" for at in range(5)), "", []),
+        (",state,V\n" + "".join(f"{at},{4 - at},{VALUES[4 - at]}\n" for at in range(5)), "", []),
+        ("   1  2  3  4\n" + "".join(f"{at}  {text(V[at : at + 1])}" for at in range(5)), "-H 4", []),
         (json.dumps({"values": VALUES.tolist(), "policy": (POLICY + 1).tolist()}), "", ["actions count from 1"]),
     ],
 )
@@ -115,7 +127,15 @@ RIGHT_V, RIGHT_PI = "V: [31.5851 38.6040 44.0242 54.2016]\n", "\nPolicy: [0,1,1,
         (RIGHT_V + "Best actions: [1 0 0 0]", "wrong"),
         (RIGHT_V + "Policy: 1/0 0/1 1 1", "wrong"),
         (RIGHT_V + "Policy: ['S', 'A', 'A', 'A']", "unreadable"),
-        (RIGHT_V + "Policy: {0: 1, 1: 0, 2: 0, 3: 0}", "unreadable"),
+        (RIGHT_V + "Policy: {0: 1, 1: 0, 2: 0, 3: 0}", "wrong"),
+        (RIGHT_V + "Policy: {'PF': 'Save', 'PU': 'Advertise', 'RU': 'Save', 'RF': 'Save'}", "right"),
+        (RIGHT_V + "Policy: {'PU': 'Save', 'PF': 'Advertise', 'RU': 'Save', 'RF': 'Save'}", "wrong"),
+        (RIGHT_V + "Policy: {0: 0, 1: 1, 2: 1}", "unreadable"),
+        (RIGHT_V + "Policy: {0: 0, 1: 1, 2: 1, 3: 1", "unreadable"),
+        ('{"values": {"PU": 1, "PF": 2, "RU": 3, "RF": 4}, "policy": [0, 1, 1, 1]}', "wrong"),
+        ('{"answer": {"PU": 1, "PF": 2, "RU": 3, "RF": 4}, "policy": [0, 1, 1, 1]}', "unreadable"),
+        ("(array([0, 1, 1, 1]), array([1.5, 2.5, 3.5, 4.5]), 12)", "wrong"),
+        ("(array([0, 1, 1, 1]), 1.5, 2.5, 3.5, 4.5)", "unreadable"),
         ('{"V": [1, 2, 3, 4], "policy": [0, 1, 1, 1]}', "wrong"),
         ('{"answer": [1, 2, 3, 4], "policy": [0, 1, 1, 1]}', "unreadable"),
         ("state,val,policy\nPU,1,0\nPF,1,1\nRU,1,1\nRF,1,1", "unreadable"),

@@ -11,7 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import mdpplan
-from mdpplan.formats import scan, source, table_arrow
+from mdpplan.formats import source
+from mdpplan.formats.matrix import scan
+from mdpplan.formats.table import quick
 
 MATRIX = "3 2\n\n0.25 0.75 0\n0 0.5 0.5\n1 0 0\n\n1 0 0\n0 1 0\n0 0 1\n\n-1.5 2\n0 -3\n4 0.5\n"
 HEAD = "state,action,next_state,probability,reward\n"
@@ -214,6 +216,17 @@ def test_table_order(read):
     assert (list(numbered.states), list(numbered.actions)) == (["-1", "9", "10"], ["1", "2"])
 
 
+@pytest.mark.parametrize("padding", [0, 20_000])
+def test_leading_zeros_belong_to_a_name(read, as_if_large, padding):
+    more = "".join(f"{state},go,,1,0\n" for state in range(100, 100 + padding))
+    bits = read(HEAD + more + "10,go,01,1,1\n01,go,00,1,2\n")
+    assert (list(bits.states)[:3], bits.states.find("1")) == (["00", "01", "10"], 1)
+    histories = read(HEAD + more + "0,go,00,1,1\n00,go,,1,2\n")
+    assert mdpplan.solve(histories, 1).values[[histories.states.find(name) for name in ("0", "00")]].tolist() == [3, 2]
+    with pytest.raises(mdpplan.FileError, match=f":{padding + 2}: state '1' .* from '01' only by leading zeros"):
+        read(HEAD + more + "01,go,1,1,1\n")
+
+
 def test_cassandra_entries_override_and_rewards_average_over_observations(read):
     model = read(
         "values: cost states: a b c actions: x y observations: dim bright start include: b\n"
@@ -240,7 +253,7 @@ def test_grid_dynamics(read):
 def as_if_large(request, monkeypatch):
     monkeypatch.setattr(source, "BLOCK", 70_000)
     monkeypatch.setattr(scan, "ARROW_REPAID", request.param)
-    monkeypatch.setattr(table_arrow, "ARROW_REPAID", request.param)
+    monkeypatch.setattr(quick, "ARROW_REPAID", request.param)
 
 
 @pytest.mark.parametrize(("zero", "separator"), [("0", " "), ("0.0000", "\t"), ("0.000000000000000000e+00", ",")])

@@ -24,7 +24,7 @@ def model_of(file: str, options: Options) -> Model:
 def values_of(flag: str, text: str | None, model: Model) -> Array | None:
     if text is None:
         return None
-    from mdpplan.formats.given import values_from
+    from mdpplan.formats.answers.given import values_from
 
     with _naming(flag):
         return values_from(text, model)
@@ -33,7 +33,7 @@ def values_of(flag: str, text: str | None, model: Model) -> Array | None:
 def policy_of(flag: str, text: str | None, model: Model, finite: bool = False, partial: bool = False) -> Any:
     if text is None:
         return None
-    from mdpplan.formats.given import policy_from
+    from mdpplan.formats.answers.given import policy_from
 
     with _naming(flag):
         return policy_from(text, model, finite, partial)
@@ -42,7 +42,7 @@ def policy_of(flag: str, text: str | None, model: Model, finite: bool = False, p
 def states_of(options: Options, model: Model) -> list[int]:
     if options.states is None:
         return list(range(len(model.states)))
-    from mdpplan.formats.given import states_from
+    from mdpplan.formats.answers.given import states_from
 
     with _naming("--states"):
         return states_from(options.states, model)

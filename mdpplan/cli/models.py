@@ -15,7 +15,7 @@ from mdpplan.cli.destinations import output_stream, protect
 from mdpplan.cli.inputs import model_of
 from mdpplan.cli.parameters import Quantity, setting
 from mdpplan.errors import UsageError
-from mdpplan.formats import SUFFIXES, WRITTEN, read_model, write_model, write_stream
+from mdpplan.formats import SUFFIXES, WRITTEN, read_model, suffix_of, write_model, write_stream
 from mdpplan.model import Model
 from mdpplan.worlds.families import FAMILIES
 
@@ -105,7 +105,7 @@ generate.help = (generate.help or "").format(families=", ".join(FAMILIES), examp
 def _write(model: Model, options: Options, to: str | None, name: str, notes: tuple[str, ...] = ()) -> int:
     model = model if options.discount is None else replace(model, discount=options.discount)
     if options.output and options.output != "-":
-        if not to and options.output.lower().removesuffix(".gz").rpartition(".")[2] not in SUFFIXES:
+        if not to and suffix_of(options.output) not in SUFFIXES:
             raise UsageError(f"the name {options.output} suggests no format: add --to {'|'.join(WRITTEN)}")
         dropped = write_model(model, options.output, to)
     elif to == "npz" and sys.stdout.isatty():

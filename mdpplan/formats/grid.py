@@ -18,7 +18,9 @@ def read(source: Source, reading: Reading) -> Model:
     width = next((len(row) for _, _, row in lines if not row.strip(LETTERS)), 0)
     while len(lines) > 1 and _is_title(*lines[0][1:], width):
         del lines[0]
-    width = len(lines[0][2]) if lines else source.fail(0, "the file is empty")
+    if not lines:
+        source.fail(0, "the file is empty")
+    width = len(lines[0][2])
     limits.STATES.check(width * len(lines))
     start = None
     for line, text, row in lines:
@@ -30,16 +32,15 @@ def read(source: Source, reading: Reading) -> Model:
             source.fault(line, f"column {_column(text, min(len(row), width))}: {found}")
         for place in re.finditer("S", row):
             if start:
-                source.fault(
-                    line, f"column {_column(text, place.start())}: a second start; the first is on line {start}"
-                )
+                found = f"a second start; the first is on line {start}"
+                source.fault(line, f"column {_column(text, place.start())}: {found}")
             start = start or line
-    source.refuse(())
+    source.stop_if_faulty()
     cells = "".join(row for _, _, row in lines)
     for letter, what in ("S", "start"), ("G", "goal"):
         if letter not in cells:
             source.fault(lines[0][0], f"column 1: the map that begins here has no {what} ({letter})")
-    source.refuse(())
+    source.stop_if_faulty()
     letters = np.frombuffer(cells.encode(), "S1").reshape(-1, width)
     return grid_world(letters, reading.ice_success, reading.step_reward, reading.hole_reward, reading.goal_reward)
 
@@ -47,9 +48,8 @@ def read(source: Source, reading: Reading) -> Model:
 def _letters(text: str) -> str:
     """A line's cells. `#` starts a comment only where it cannot be someone's wall."""
     cells = re.sub(SEPARATORS, "", text)
-    return (
-        re.sub(SEPARATORS, "", text.partition("#")[0]) if cells.strip(LETTERS + "#") or cells == "#" else cells
-    ).upper()
+    could_be_walls = cells != "#" and not cells.strip(LETTERS + "#")
+    return (cells if could_be_walls else cells.partition("#")[0]).upper()
 
 
 def _is_title(text: str, row: str, width: int) -> bool:

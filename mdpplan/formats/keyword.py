@@ -10,9 +10,9 @@ from mdpplan import limits
 from mdpplan.errors import MdpError
 from mdpplan.formats import Reading
 from mdpplan.formats.losses import dropped, outcomes_to_write, with_final_state
-from mdpplan.formats.numbers import Numbers, discount, spelled
-from mdpplan.formats.scan import words_of
+from mdpplan.formats.numbers import Numbers, discount, spelled, words_of
 from mdpplan.formats.source import Source
+from mdpplan.formats.titles import unused_discount
 from mdpplan.model import END, NO_ACTION, Model
 from mdpplan.names import Names, abridged, counted, is_integer
 from mdpplan.outcomes import Listing, from_listing
@@ -40,11 +40,12 @@ def read(source: Source, reading: Reading) -> Model:
         for row in np.flatnonzero((column < 0) | (column >= size) | (column % 1 != 0)):
             source.fault(lines[row], f"{what} {column[row]:.10g} is not one of 0 to {size - 1}")
     given = _discount(source, settings, reading.exact)
-    source.refuse(())
+    source.stop_if_faulty()
 
     live = ~np.isin(listing.states, ends)
     notes = [] if live.all() else ["transitions out of end states are ignored"]
-    notes += source.unused_discount(settings["numstates"][0]) if given is None else ()
+    if given is None:
+        notes += unused_discount(source, settings["numstates"][0])
     listing = Listing(*(column[live].astype(np.int32) for column in listing[:3]), *(each[live] for each in listing[3:]))
     lines, names = lines[live], Names.numbered("state", count, reading.one_based)
     if len(idle := np.setdiff1d(np.arange(count), np.r_[listing.states, ends])):
@@ -55,8 +56,7 @@ def read(source: Source, reading: Reading) -> Model:
         return np.array([half_unit(_words(text)[5]) for line, text in source.lines() if line in wanted])
 
     return from_listing(
-        listing, names, Names.numbered("action", actions[0], reading.one_based), half_units,
-        lambda faults: source.refuse((lines[row], cause) for row, cause in faults),
+        listing, names, Names.numbered("action", actions[0], reading.one_based), half_units, source.refusal(lines),
         rule=reading.rows, discount=given, start=start[0] if start else None, notes=tuple(notes),
     )  # fmt: skip
 
@@ -88,13 +88,14 @@ def _parse(source: Source, exact: bool) -> tuple[Settings, Listing, Array]:
             elif key and (settings or rows) and key not in ("episodic", "continuing"):
                 source.fault(line, f"found {words[0][:40]!r}, expected transition, {', '.join(SETTINGS.values())}")
         columns: list[Sequence[str]] = list(zip(*rows)) or [()] * 6
-        numbers = (
-            reader.read(columns[place], source.complaint(lines))
-            for reader, place in zip([indexes] * 3 + [amounts] * 2, (1, 2, 3, 5, 4))
-        )
-        parts.append((*numbers, np.array(lines, np.uint32)))
+        complain = source.complaint(lines)
+        where = [indexes.read(column, complain) for column in columns[1:4]]
+        rewards, probabilities = (amounts.read(column, complain) for column in columns[4:])
+        parts.append((*where, probabilities, rewards, np.array(lines, np.uint32)))
         limits.TRANSITIONS.check(BATCH * (len(parts) - 1))
-    *listed, all_lines = map(np.concatenate, zip(*parts)) if parts else source.fail(0, "the file is empty")
+    if not parts:
+        source.fail(0, "the file is empty")
+    *listed, all_lines = map(np.concatenate, zip(*parts))
     return settings, Listing(*listed), all_lines
 
 

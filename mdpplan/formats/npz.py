@@ -18,6 +18,7 @@ from mdpplan.names import Names
 from mdpplan.outcomes import from_outcomes
 from mdpplan.rounding import NOISE
 from mdpplan.storage import Array, Dense, Rows, Sparse
+from mdpplan.worlds.grid import LETTERS
 
 VERSION = 1
 
@@ -140,10 +141,8 @@ def _grid(archive: Any, states: Names) -> Grid | None:
     if "letters" not in archive:
         return None
     letters = archive["letters"]
-    _require(
-        letters.ndim == 2 and letters.dtype == "S1" and np.isin(letters, list(np.frombuffer(b"SGOIHW", "S1"))).all(),
-        "letters",
-    )
+    known = np.array(list(LETTERS), "S1")
+    _require(letters.ndim == 2 and letters.dtype == known.dtype and np.isin(letters, known).all(), "letters")
     return Grid(letters, _array(archive, "cells", len(states), 0, letters.size))
 
 

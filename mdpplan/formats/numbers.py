@@ -13,7 +13,17 @@ from mdpplan.storage import Array
 
 SPELLINGS = str.maketrans({"−": "-", "–": "-", ",": "."})
 DECIMAL_COMMA = r"(?<![\d.,])0,\d|\d,(\d\d?|\d{4,})(?![\d,.])"  # one that cannot be a thousands separator
+DECORATION = str.maketrans(';|[]"\u200b\u2060\ufeff\x1a', " " * 9)
+UNREASONABLE = r"(?s)_|\A.{1000}|[eE][-+]?0*[1-9]\d{3}"  # Python's own digit separator, or too long for a fraction
 LIKE_THOUSANDS = r"(?<![\d.,])[1-9]\d{0,2}%s\d{3}(?![\deE])"
+
+
+def words_of(line: str, commas_separate: bool) -> list[str]:
+    """A line's words, without its comment, brackets and quotes. A comma inside quotes is a decimal mark."""
+    line = line.partition("#")[0]
+    if commas_separate:
+        line = " ".join(part if index % 2 else part.replace(",", " ") for index, part in enumerate(line.split('"')))
+    return [stripped for word in line.translate(DECORATION).split() if (stripped := word.strip(","))]
 
 
 def number(word: str, exact: bool = False) -> Number:
@@ -22,12 +32,7 @@ def number(word: str, exact: bool = False) -> Number:
     above, slash, below = (text[:-1].strip() + "e-2" if text.endswith("%") else text).partition("/")
     with suppress(ValueError, ArithmeticError):
         value = float(above) / float(below) if slash else float(above)
-        if (
-            math.isfinite(value)
-            and "_" not in text
-            and len(text) < 1000
-            and not re.search(r"[eE][-+]?0*[1-9]\d{3}", text)
-        ):
+        if math.isfinite(value) and not re.search(UNREASONABLE, text):
             if not exact and not slash:
                 return value
             from fractions import Fraction

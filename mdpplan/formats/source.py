@@ -4,11 +4,10 @@ import io
 import json
 import os
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import IO, Any, NoReturn, Self, SupportsInt
+from typing import IO, Any, NoReturn, Self, SupportsInt, cast
 
 from mdpplan import limits
 from mdpplan.errors import Fault, FileError, MdpError, UsageError
@@ -26,7 +25,7 @@ class Source:
         self.name = "<stdin>" if path == "-" else os.fspath(path)
         self.faults: list[Fault] = []
         try:
-            self._file: IO[bytes] = open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
+            self._file: IO[bytes] = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
             if path == "-" or not self._file.seekable():
                 self._file = _spooled(self._file)
         except OSError as error:
@@ -55,16 +54,22 @@ class Source:
         self._file.seek(0)
         unpacked = gzip.GzipFile(fileobj=self._file, mode="rb")
         limits.UNPACKED_BYTES.check(unpacked.seek(limits.UNPACKED_BYTES.most + 1))
-        return unpacked  # type: ignore[return-value]
+        return cast("IO[bytes]", unpacked)
 
     def binary(self) -> IO[bytes]:
         self._unpacked.seek(0)
         return self._unpacked
 
     @cached_property
+    def _text(self) -> IO[str]:
+        """As UTF-8, unless a byte-order mark says otherwise."""
+        encoding = json.detect_encoding(self.binary().read(4))
+        return io.TextIOWrapper(self.binary(), encoding, "replace")
+
+    @cached_property
     def _first_block(self) -> tuple[str, bool]:
-        blocks = self._decoded()
-        first = next(blocks, "")
+        """And whether it is the only one."""
+        first = next(self._decoded(), "")
         return first, len(first) < BLOCK
 
     @cached_property
@@ -84,10 +89,9 @@ class Source:
         return enumerate((line for block in self.blocks(skip) for line in block.split("\n")[:-1]), skip + 1)
 
     def _decoded(self) -> Iterator[str]:
-        encoding = json.detect_encoding(self.binary().read(4))
-        text = io.TextIOWrapper(_Borrowed(self.binary()), encoding, "replace")
-        while block := text.read(BLOCK):
-            rest = text.readline(limits.LINE_LENGTH.most + 1)
+        self._text.seek(0)
+        while block := self._text.read(BLOCK):
+            rest = self._text.readline(limits.LINE_LENGTH.most + 1)
             limits.LINE_LENGTH.check(len(rest))
             block += rest
             if "`" in block:  # the fence round text that was copied from a chat or a Markdown page
@@ -100,19 +104,15 @@ class Source:
             cause += " (the file is not UTF-8 text: save it as UTF-8)"
         self.faults.append(Fault(self.name, int(line), cause))
         if len(self.faults) >= MOST_FAULTS:
-            self.refuse(())
-
-    def unused_discount(self, header_line: int) -> tuple[str, ...]:
-        """A note, if a title or comment above the header gives a discount."""
-        above = self.head.split("\n", header_line - 1)[:-1]
-        found = (
-            number for number, line in enumerate(above, 1) if re.search(r"(?i)(disco|gamma|\u03b3)\D{0,20}\d", line)
-        )
-        return tuple(f"line {number} is only a comment or title: give its discount with -g" for number in found)[:1]
+            self.stop_if_faulty()
 
     def complaint(self, lines: Any, prefix: str = "") -> Callable[[int, str], None]:
         """`fault`, for a caller that knows only positions in a list; `lines` has the line of each."""
         return lambda position, cause: self.fault(lines[position], prefix + cause)
+
+    def refusal(self, lines: Any) -> Callable[[Iterable[tuple[int, str]]], None]:
+        """`refuse`, likewise."""
+        return lambda faults: self.refuse((lines[position], cause) for position, cause in faults)
 
     def fail(self, line: int, cause: str) -> NoReturn:
         """Record a fault past which the file makes no sense."""
@@ -123,23 +123,14 @@ class Source:
         """Record these faults too, and raise if there are any at all."""
         for line, cause in faults:
             self.fault(line, cause)
+        self.stop_if_faulty()
+
+    def stop_if_faulty(self) -> None:
         if self.faults:
             raise self._error()
 
     def _error(self) -> FileError:
         return FileError(sorted(self.faults, key=lambda fault: fault.line))
-
-
-class _Borrowed(io.BufferedIOBase):
-    """A stream that its text wrapper can close without closing the real one."""
-
-    name = ""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.read = self.read1 = stream.read  # type: ignore[method-assign, assignment]
-
-    def readable(self) -> bool:
-        return True
 
 
 def _spooled(stream: IO[bytes]) -> IO[bytes]:

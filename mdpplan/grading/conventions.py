@@ -11,8 +11,8 @@ import numpy as np
 
 from mdpplan.errors import MdpError
 from mdpplan.formats import Reading, read_source
-from mdpplan.formats.answers import Written
-from mdpplan.formats.given import action_from, counting_from
+from mdpplan.formats.answers.given import action_from
+from mdpplan.formats.answers.written import Written
 from mdpplan.formats.numbers import number
 from mdpplan.formats.source import Source
 from mdpplan.grading.key import UNKNOWN, Attempt, Key
@@ -55,7 +55,7 @@ def attempts(written: Written, key: Key, tolerance: float) -> Iterator[Attempt]:
         if value_words is not None:
             numbers, allowance = _each(_value, value_words, float), np.maximum(tolerance, _rounding(value_words))
         if policy_words is not None:
-            policy = _policy(policy_words, counting_from(model.actions, base), key)
+            policy = _policy(policy_words, model.actions.counting_from(base), key)
         counting = (f"actions count from {base}",) if base != first and policy is not None else ()
         yield Attempt(numbers, allowance, policy, tuple(dict.fromkeys(counting + laid + also)))
 

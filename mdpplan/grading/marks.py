@@ -1,20 +1,24 @@
 """From files to marks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from mdpplan.errors import MdpError
-from mdpplan.formats.answers import Written, read_answer
+from mdpplan.formats.answers import read_answer
+from mdpplan.formats.answers.written import Written
 from mdpplan.grading.conventions import EXTRA_COLUMN, attempts
 from mdpplan.grading.key import UNKNOWN, Attempt, Key
 from mdpplan.grading.slips import Slips
 from mdpplan.model import Model
 from mdpplan.names import counted
+from mdpplan.output.choices import best_actions
+from mdpplan.output.report import bound
 from mdpplan.solvers.problem import magnitude
+from mdpplan.storage import Array
 
 
 class Mark(NamedTuple):
@@ -53,9 +57,8 @@ class Grader:
         self.slips = Slips(self.key)
         solution = self.key.solution
         if not solution.converged or solution.error_bound > max(tolerance, 1e-7 * magnitude(self.key.values.ravel())):
-            raise MdpError(
-                f"the right values are known only to within {solution.error_bound:.1e}: too roughly to mark by"
-            )
+            within = bound(solution.error_bound)
+            raise MdpError(f"the right values are known only to within {within}: too roughly to mark by")
 
     def mark(self, name: str, files: Sequence[str]) -> Mark:
         key = self.key
@@ -65,10 +68,10 @@ class Grader:
         except MdpError as error:
             return Mark(name, "unreadable", first_wrong=str(error))
         contents = " and ".join(part for part in ("values", "policy") if getattr(written, part) is not None)
-        for part in (part for part in self.required if part not in contents):
-            return Mark(name, "unreadable", contents, first_wrong=f"found no {part}")
-        for reading, attempt in self._right(readings):
-            return Mark(name, "right", contents, attempt.conventions + (reading,) * bool(reading))
+        if missing := [part for part in self.required if part not in contents]:
+            return Mark(name, "unreadable", contents, first_wrong=f"found no {missing[0]}")
+        if (conventions := self._conventions_if_right(readings)) is not None:
+            return Mark(name, "right", contents, conventions)
         readings.sort(key=lambda each: (self._unplayable(each), key.mistakes(each)))
         slip, attempt = self.slips.that_fits(readings) or ("", readings[0])
         if EXTRA_COLUMN in attempt.conventions and "start at 2" in slip:
@@ -82,14 +85,15 @@ class Grader:
                 raise MdpError(f"more than one of {', '.join(files)} holds the {kind}")
         return Written(*(next((each for each in field if each is not None), None) for field in zip(*parts)))
 
-    def _right(self, readings: list[Attempt]) -> Iterator[tuple[str, Attempt]]:
+    def _conventions_if_right(self, readings: list[Attempt]) -> tuple[str, ...] | None:
         for name, key in self.keys.items():
             with suppress(MdpError):
                 for attempt in readings:
                     # At discount 1, actions that each tie for best can still add up to a loop that collects nothing.
                     endless = key.discount == 1 and not key.horizon
                     if not key.mistakes(attempt) and not (endless and (key.loss(attempt) or 0) > self.tolerance + 1e-7):
-                        yield name, attempt
+                        return (*attempt.conventions, name) if name else attempt.conventions
+        return None
 
     def _unplayable(self, attempt: Attempt) -> int:
         """How many wrong entries are no action at all, which is a sign of the wrong way of counting."""
@@ -98,21 +102,21 @@ class Grader:
     def _first_wrong(self, attempt: Attempt) -> str:
         key, model = self.key, self.key.model
 
-        def where(state: int, column: int, columns: int) -> str:
-            steps = f", {counted(key.horizon - columns + column + 1, 'step')} to go" if key.horizon else ""
-            return f"state {model.states[state]}{steps}"
+        def first_of(wrong: Array) -> tuple[int, int, str]:
+            """Its state, its column counted from the end, and how to say those."""
+            column, state = np.argwhere(wrong.T)[0]
+            column -= wrong.shape[1]
+            steps = f", {counted(key.horizon + column + 1, 'step')} to go" if key.horizon else ""
+            return state, column, f"state {model.states[state]}{steps}"
 
-        if attempt.values is not None:
-            columns = attempt.values.shape[1]
-            for column, state in np.argwhere(key.wrong_values(attempt).T)[:1]:
-                given, right = attempt.values[state, column], key.values[state, column - columns]
-                found = "no finite value" if np.isnan(given) else f"value {given:.8g}"
-                return f"{where(state, column, columns)}: {found}, expected {right:.8g}"
-        if attempt.policy is not None:
-            columns = attempt.policy.shape[1]
-            for column, state in np.argwhere(key.wrong_actions(attempt).T)[:1]:
-                span, action = slice(*model.starts[state : state + 2]), attempt.policy[state, column]
-                best = " or ".join(map(model.action_name, model.row_actions[span][key.tied[span, column - columns]]))
-                taken = "no such action" if action == UNKNOWN else f"action {model.action_name(action)}"
-                return f"{where(state, column, columns)}: {taken}, expected {best}"
+        if attempt.values is not None and (wrong := key.wrong_values(attempt)).any():
+            state, column, where = first_of(wrong)
+            given = attempt.values[state, column]
+            found = "no finite value" if np.isnan(given) else f"value {given:.8g}"
+            return f"{where}: {found}, expected {key.values[state, column]:.8g}"
+        if attempt.policy is not None and (wrong := key.wrong_actions(attempt)).any():
+            state, column, where = first_of(wrong)
+            action = attempt.policy[state, column]
+            taken = "no such action" if action == UNKNOWN else f"action {model.action_name(action)}"
+            return f"{where}: {taken}, expected {' or '.join(best_actions(model, key.tied[:, column], state))}"
         return "each action ties for best, but together they circle for ever"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -18,35 +18,43 @@ from mdpplan.storage import Array
 DISCOUNTS = 0.9, 1, 0.95, 0.99, 0.5, 0.8, 0.1, 0.999, 0.7, 0.75, 0.85, 0.6, 0.4, 0.3, 0.25, 0.2, 0.98, 0.97, 0.96
 EARLY = 5000  # sweeps within which to look for the submitted values
 
+Fits = Iterator[tuple[str, Attempt]]  # a slip, and the reading of the submission that agrees with it
+
 
 class Slips:
     def __init__(self, key: Key) -> None:
         self.key = key
 
     def that_fits(self, attempts: list[Attempt]) -> tuple[str, Attempt] | None:
-        return next(self._fitting(attempts), None)
+        in_columns, early = (self._in_columns(attempts), ()) if self.key.horizon else ((), self._early(attempts))
+        return next(chain(in_columns, self._other_question(attempts), early, self._odd_discount(attempts)), None)
 
-    def _fitting(self, attempts: list[Attempt]) -> Iterator[tuple[str, Attempt]]:
-        key = self.key
-        for attempt in attempts if key.horizon else ():
-            if not key.mistakes(attempt.showing(slice(None, None, -1))):
+    def _in_columns(self, attempts: list[Attempt]) -> Fits:
+        for attempt in attempts:
+            if not self.key.mistakes(attempt.showing(slice(None, None, -1))):
                 yield "columns reversed: the first is for the most steps to go", attempt
             if self._fits_shorter(attempt, slice(1, None)):
                 yield "horizon off by one: the columns start at 0 steps to go", attempt
             if _lacks_last_column(attempt) and self._fits_shorter(attempt, slice(-1)):
                 yield "horizon off by one: the last column is missing", attempt
+
+    def _other_question(self, attempts: list[Attempt]) -> Fits:
         for name, other in self._other_keys:
             with suppress(MdpError):
                 yield from ((name, attempt) for attempt in attempts if not other.mistakes(attempt))
-        for attempt in attempts if not key.horizon else ():
+
+    def _early(self, attempts: list[Attempt]) -> Fits:
+        for attempt in attempts:
             if sweeps := self._sweeps_that_give(attempt):
                 yield f"stopped early: this is value iteration after {sweeps} sweeps", attempt
-        for attempt in attempts if not key.horizon else ():
-            if key.wrong_actions(attempt).any() and _agree(attempt, key.own_values(attempt)):
+        for attempt in attempts:
+            if self.key.wrong_actions(attempt).any() and _agree(attempt, self.key.own_values(attempt)):
                 yield "stopped early: the values are those of a policy that can still be improved", attempt
+
+    def _odd_discount(self, attempts: list[Attempt]) -> Fits:
         for discount in self._implied_discount(attempts[0]):
             with suppress(MdpError):
-                other = Key(key.model, discount, key.horizon)
+                other = Key(self.key.model, discount, self.key.horizon)
                 yield from ((f"another discount: {discount:g}", each) for each in attempts if not other.mistakes(each))
 
     @cached_property
@@ -54,12 +62,8 @@ class Slips:
         model, discount, horizon = self.key.model, self.key.discount, self.key.horizon
         keys = []
         if horizon:
-            keys.append(
-                (
-                    "horizon off by one: the columns start at 2 steps to go",
-                    Key(model, discount, horizon + 1, slice(1, None)),
-                )
-            )
+            longer = Key(model, discount, horizon + 1, slice(1, None))
+            keys.append(("horizon off by one: the columns start at 2 steps to go", longer))
         keys += [(f"another discount: {each:g}", Key(model, each, horizon)) for each in DISCOUNTS if each != discount]
         states, actions = len(model.states), len(model.actions)
         if len(model.rewards) == states * actions:

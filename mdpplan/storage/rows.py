@@ -94,8 +94,7 @@ def frozen(array: Array, unsigned: bool = False) -> Array:
 
     Unsigned indexes spare compiled code the test for negative ones.
     """
-    view = np.ascontiguousarray(array).view(
-        f"u{array.itemsize}" if unsigned and array.dtype.kind == "i" else array.dtype
-    )
+    kind = f"u{array.itemsize}" if unsigned and array.dtype.kind == "i" else array.dtype
+    view = np.ascontiguousarray(array).view(kind)
     view.flags.writeable = False
     return view

@@ -6,112 +6,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice, repeat
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from mdpplan import limits
 from mdpplan.formats.numbers import Numbers
 from mdpplan.formats.source import Source
+from mdpplan.formats.table.columns import Cells, Piles
+from mdpplan.formats.table.header import Header, Settings, note_setting
 from mdpplan.outcomes import Listing
 from mdpplan.rounding import half_unit
 from mdpplan.storage import Array
 
-COLUMNS = {
-    "state": ("state", "states", "from", "fromstate", "currentstate", "s"),
-    "action": ("action", "actions", "a"),
-    "next_state": ("nextstate", "next", "to", "tostate", "newstate", "s'", "sprime"),
-    "probability": ("probability", "prob", "p"),
-    "reward": ("reward", "rewards", "r", "cost", "costs"),
-}
-# Columns that we do not read, though ignoring them would change the problem.
-MEANINGFUL = dict.fromkeys(("done", "terminal", "terminated"), "leave next_state empty where the episode ends, instead")
-MEANINGFUL |= dict.fromkeys(("discount", "gamma"), "give the discount as a line `# discount: 0.9`, instead")
-SETTING = r"(?i)[#\s]*(discount|gamma|start|actions)(?: factor| state)?\s*(?:[:=]|$|(?=[\d.]))\s*(.*)"
 BATCH = 10_000  # rows
-NO_INTEGER = -(2**31)  # stands for an empty cell among integers
-
-Settings = dict[str, tuple[int, list[str]]]  # each `# key: value` comment, with its line
-
-
-class Header(NamedTuple):
-    line: int
-    delimiter: str
-    width: int
-    places: list[int]  # of the five columns
-    costs: bool
-    settings: Settings
-
-
-class Cells(NamedTuple):
-    listing: Listing  # with codes for names; -1 or an empty word stands for an empty cell
-    state_words: Sequence[str] | Array  # the text of each code, those under `state` first
-    action_words: Sequence[str] | Array
-    settings: Settings
-    lines: Array | None = None
-    half_units: Array | None = None  # of the probabilities as typed
-
-
-class Piles:
-    """Columns that grow a batch at a time, without ever being held twice."""
-
-    def __init__(self) -> None:
-        self.stores: list[Any] = []
-        self.kinds: list[np.dtype[Any]] = []
-
-    def add(self, *batch: Array) -> None:
-        self.kinds = [column.dtype for column in batch]
-        self.stores = self.stores or [[] if kind.hasobject else bytearray() for kind in self.kinds]
-        for store, column in zip(self.stores, batch):
-            store.extend(column if column.dtype.hasobject else column.data)
-
-    def columns(self) -> list[Array]:
-        return [
-            np.array(store, object) if kind.hasobject else np.frombuffer(store, kind)
-            for store, kind in zip(self.stores, self.kinds)
-        ]
-
-
-def find_header(source: Source) -> Header:
-    """The first line that names the five columns. Lines above it are titles or settings."""
-    lines, nearest = source.head.split("\n")[:200], (0, 1, list(COLUMNS))
-    for number, line in enumerate(lines, 1):
-        for delimiter in ",;\t| " if not line.lstrip().startswith("#") else "":
-            words = [re.sub(r"[^a-z']", "", word.partition("#")[0].lower()) for word in _split(line, delimiter)]
-            places = [[place for place, word in enumerate(words) if word in names] for names in COLUMNS.values()]
-            missing = [column for column, found in zip(COLUMNS, places) if not found]
-            nearest = max(nearest, (5 - len(missing), number, missing), key=lambda each: each[0])
-            if missing:
-                continue
-            for column, found in zip(COLUMNS, places):
-                if len(found) > 1:
-                    source.fail(number, f"columns {found[0] + 1} and {found[1] + 1} both hold the {column}")
-            for word in MEANINGFUL.keys() & words:
-                source.fail(number, f"the column {word!r} would be ignored: {MEANINGFUL[word]}")
-            settings: Settings = {}
-            for above, text in enumerate(lines[: number - 1], 1):
-                _note_setting(source, settings, above, _split(text, delimiter))
-            return Header(
-                number, delimiter, len(words), [p for (p,) in places], "cost" in words[places[4][0]], settings
-            )
-    source.fail(nearest[1], f"no column for {', '.join(nearest[2])}: expected the header {','.join(COLUMNS)}")
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
-
-
-def _note_setting(source: Source, settings: Settings, line: int, row: list[str]) -> None:
-    row = [word for word in row if word.strip()]
-    while len(row) > 1 and not row[0].strip("# "):
-        row = row[1:]
-    if not row or not (match := re.fullmatch(SETTING, row[0])):
-        return
-    key, words = match[1].lower().replace("gamma", "discount"), [word for word in (match[2], *row[1:]) if word]
-    if key != "discount" and ((match[2] and key == "actions") or not re.match(r"#\s*\w+\s*:", row[0])):
-        return  # prose, such as "# actions: the robot may wait or move"
-    if words and settings.setdefault(key, (line, words))[1] != words:
-        source.fail(line, f"the {key} differs from the one on line {settings[key][0]}")
 
 
 def read_carefully(source: Source, header: Header, exact: bool) -> Cells:
@@ -128,7 +35,9 @@ def read_carefully(source: Source, header: Header, exact: bool) -> Cells:
         piles.add(*codes, chances, amounts, lines, _half_units(source, probabilities, chances))
         listed += len(lines)
         (limits.EXACT_TRANSITIONS if exact else limits.TRANSITIONS).check(listed)
-    source.refuse(() if listed or source.faults else [(0, "the table has no rows")])
+    source.stop_if_faulty()
+    if not listed:
+        source.fail(0, "the table has no rows")
     words = list(state_codes)
     del state_codes
     *columns, lines, halves = piles.columns()
@@ -190,7 +99,7 @@ def _tidied(
         text = "".join(row)
         line, following = following, following + 1 + text.count("\n")
         if text.lstrip().startswith("#"):
-            _note_setting(source, settings, line, row)
+            note_setting(source, settings, line, row)
         elif _all_filled([text]):  # not empty, nor the rule of a Markdown table
             row = _without_comment(row, header) if "#" in text else row
             if len(row) <= max(header.places) - (header.places[2] == max(header.places)):

@@ -11,7 +11,7 @@ from mdpplan.model import END, NO_ACTION, Model
 from mdpplan.storage.segments import owners_of, reduce_each, runs_of, starts_of
 
 
-def write_matrix(model: Model, stream: BinaryIO) -> list[str]:
+def write(model: Model, stream: BinaryIO) -> list[str]:
     notes, actions = dropped(model, "matrix", holds=()), len(model.actions)
     listing = outcomes_to_write(model)
     # Zero rows can say only that a state ends the episode whatever the action.
@@ -33,7 +33,8 @@ def write_matrix(model: Model, stream: BinaryIO) -> list[str]:
         span, words = slice(*starts[row : row + 2]), ["0"] * states
         for column, word in zip(columns[span].tolist(), spelled(probabilities[span])):
             words[column] = word
-        stream.write(("\n" * (row % states == 0) + " ".join(words) + "\n").encode())
+        gap = "" if row % states else "\n"
+        stream.write(f"{gap}{' '.join(words)}\n".encode())
 
     rewards = np.zeros((states, actions), model.rewards.dtype)
     rewards[owners_of(model.starts), model.row_actions] = expected_rewards(model)

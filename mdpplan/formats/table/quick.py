@@ -8,12 +8,17 @@ import numpy as np
 
 from mdpplan import limits
 from mdpplan.formats.source import Source
-from mdpplan.formats.table_cells import NO_INTEGER, Cells, Header, Piles
+from mdpplan.formats.table.columns import NO_INTEGER, Cells, Piles
+from mdpplan.formats.table.header import Header
 from mdpplan.outcomes import Listing
 from mdpplan.storage import Array, compiled
 
 ARROW_REPAID = 2_000_000  # bytes
 KINDS = np.int32, np.int32, np.int32, np.float64, np.float64
+
+
+class _Untidy(Exception):
+    """A comment, an odd quote, a missing number or no rows at all."""
 
 
 def read_quickly(source: Source, header: Header) -> Cells | None:
@@ -22,9 +27,10 @@ def read_quickly(source: Source, header: Header) -> Cells | None:
         return None
     import pyarrow
 
-    for states_named, actions_named in (False, False), (False, True), (True, False), (True, True):
-        with suppress(pyarrow.ArrowInvalid):
-            return _read(source, header, (states_named, actions_named, states_named))
+    with suppress(_Untidy):
+        for states_named, actions_named in (False, False), (False, True), (True, False), (True, True):
+            with suppress(pyarrow.ArrowInvalid):
+                return _read(source, header, (states_named, actions_named, states_named))
     return None
 
 
@@ -46,30 +52,27 @@ def _read(source: Source, header: Header, named: tuple[bool, bool, bool]) -> Cel
 
     def parse(block: str) -> tuple[list[Array], list[Any]]:
         """A block's columns, and for those with names, the names that its codes stand for."""
-        hexadecimal = ("x" in block and "0x" in block) or ("X" in block and "0X" in block)
-        if (
-            "#" in block
-            or ('"' in block and (' "' in block or block.count('"') % 2))
-            or (hexadecimal and not all(named))
-        ):
-            raise pyarrow.ArrowInvalid("a comment, an odd quote, or what Arrow would take for hexadecimal")
-        table = csv.read_csv(pyarrow.py_buffer(block.encode()), *options)
+        if "#" in block or ('"' in block and (' "' in block or block.count('"') % 2)):
+            raise _Untidy
+        data = block.encode()
+        if not all(named) and _has_zero_in_front(data, header.delimiter):
+            raise pyarrow.ArrowInvalid("Arrow would take names such as 01 and 0x1 for integers")
+        table = csv.read_csv(pyarrow.py_buffer(data), *options)
         columns = [column.chunk(0) for column in table.columns]
         arrays = [_as_numpy(getattr(column, "indices", column), kind) for column, kind in zip(columns, KINDS)]
         if not (np.isfinite(arrays[3]).all() and np.isfinite(arrays[4]).all()):
-            raise pyarrow.ArrowInvalid("a number is missing or infinite")
+            raise _Untidy
         return arrays, [getattr(column, "dictionary", None) for column in columns[:3]]
 
     piles, lengths, dictionaries = Piles(), [], []
-    for _, (arrays, own) in compiled.ahead(
-        parse, filter(lambda block: not block.isspace(), source.blocks(header.line))
-    ):
+    blocks = (block for block in source.blocks(header.line) if not block.isspace())
+    for _, (arrays, own) in compiled.ahead(parse, blocks):
         piles.add(*arrays)
         lengths.append(len(arrays[0]))
         dictionaries.append(own)
         limits.TRANSITIONS.check(sum(lengths))
     if not lengths:
-        raise pyarrow.ArrowInvalid("no rows")
+        raise _Untidy
     listing = Listing(*piles.columns())
 
     def words_of(*places: int) -> Sequence[str] | Array:
@@ -84,6 +87,14 @@ def _read(source: Source, header: Header, named: tuple[bool, bool, bool]) -> Cel
     dictionaries.clear()
     pool.release_unused()
     return cells
+
+
+def _has_zero_in_front(data: bytes, delimiter: str) -> bool:
+    """Whether some cell starts with a zero and goes on with a digit or a letter. A regex would outlast the parsing."""
+    chars = np.frombuffer(b"\n" + data, np.uint8)
+    before, first, second = chars[:-2], chars[1:-1], chars[2:]
+    starts_cell = (before <= ord('"')) | (before == ord(delimiter))  # after a line break, a space or a quote
+    return bool((starts_cell & (first == ord("0")) & (second >= ord("0")) & (second != ord(delimiter))).any())
 
 
 def _integers(columns: list[Array]) -> Array:
@@ -105,9 +116,8 @@ def _names(parts: list[Array], dictionaries: list[Any]) -> list[str]:
     """Turn each block's own codes into the file's, in place, and return the name that each stands for."""
     import pyarrow.compute
 
-    merged = pyarrow.compute.dictionary_encode(
-        pyarrow.chunked_array(filter(len, dictionaries), pyarrow.string())
-    ).chunks
+    words = pyarrow.chunked_array(filter(len, dictionaries), pyarrow.string())
+    merged = pyarrow.compute.dictionary_encode(words).chunks
     codes = iter(merged)  # a block with no names gets no chunk
     for part, own in zip(parts, dictionaries):
         part[:] = np.append(_as_numpy(next(codes).indices, np.int32), -1)[np.maximum(part, -1)] if len(own) else -1

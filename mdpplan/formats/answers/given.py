@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mdpplan.errors import MdpError
-from mdpplan.formats.answer_text import PLACEHOLDERS
 from mdpplan.formats.answers import read_answer
+from mdpplan.formats.answers.vocabulary import PLACEHOLDERS
 from mdpplan.formats.numbers import number
 from mdpplan.model import NO_ACTION, Model
 from mdpplan.names import Names
@@ -32,7 +32,7 @@ def policy_from(text: str, model: Model, finite: bool = False, partial: bool = F
 
     if _is_file(text):
         words, counts_from = _matrix(text, model, "policy", finite)
-        actions = counting_from(actions, counts_from)
+        actions = actions if counts_from is None else actions.counting_from(counts_from)
     elif not partial and text.lower() in ("uniform", "random") and not actions.alike(text):
         return "uniform"
     elif not actions.numeric and actions.alike(text):
@@ -55,15 +55,9 @@ def action_from(word: str, actions: Names) -> int:
             return actions.find(candidate)
         except MdpError as unknown:
             error = unknown
-    if word.casefold() in PLACEHOLDERS or word in ("-1", "any"):
+    if word.casefold() in PLACEHOLDERS or word == "-1":
         return NO_ACTION
     raise error
-
-
-def counting_from(actions: Names, first: int | None) -> Names:
-    if first is None or first == actions.first:
-        return actions
-    return Names("action", actions.labels, first) if actions.named else Names.numbered("action", len(actions), first)
 
 
 def states_from(text: str, model: Model) -> list[int]:
@@ -86,9 +80,8 @@ def _listed(text: str, model: Model, unlisted: Callable[[int], str]) -> list[str
             raise MdpError("a state is listed twice")
         return [given[state] if state in given else unlisted(state) for state in range(count)]
     if len(items) != count:
-        raise MdpError(
-            f"expected {count} entries, one per state ({model.states.sample()}), or a file; got {len(items)}"
-        )
+        expected = f"{count} entries, one per state ({model.states.sample()}), or a file"
+        raise MdpError(f"expected {expected}; got {len(items)}")
     return items
 
 

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpplan.formats.numbers import Numbers
+from mdpplan.formats.numbers import Numbers, words_of
 from mdpplan.formats.source import BLOCK, Source
 from mdpplan.storage import Array, compiled
 from mdpplan.storage.segments import lengths_of, spans, starts_of
 
 BULK = 50_000  # characters from which a block repays the bulk scan
 ARROW_REPAID = 4 * BLOCK  # bytes of file from which PyArrow's number parser repays importing it
-DECORATION = str.maketrans(';|[]"\u200b\u2060\ufeff\x1a', " " * 9)
 
 
 class Scan(NamedTuple):
@@ -41,13 +40,6 @@ class Scan(NamedTuple):
         values = np.zeros(self.counts.sum())
         values[self.places] = self.values
         return values
-
-
-def words_of(line: str, commas_separate: bool) -> list[str]:
-    line = line.partition("#")[0]
-    if commas_separate:
-        line = " ".join(part if index % 2 else part.replace(",", " ") for index, part in enumerate(line.split('"')))
-    return [stripped for word in line.translate(DECORATION).split() if (stripped := word.strip(","))]
 
 
 def scans(source: Source, skip: int, commas_separate: bool, numbers: Numbers) -> Iterator[tuple[int, Scan]]:

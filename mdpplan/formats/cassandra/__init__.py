@@ -1,0 +1,130 @@
+"""Cassandra's format, as pomdp-solve reads it. Of a POMDP, we take the MDP underneath.
+
+After a preamble come T, O and R entries. Each names some of its axes, by name, number or `*`, and gives numbers for
+the rest. A later entry overrides an earlier one, and whatever none sets is 0.
+"""
+
+import numpy as np
+
+from mdpplan import limits
+from mdpplan.errors import MdpError
+from mdpplan.formats import Reading
+from mdpplan.formats.cassandra.overrides import ANY, Overrides
+from mdpplan.formats.cassandra.preamble import Preamble
+from mdpplan.formats.cassandra.statements import PREAMBLE, Statement, statements
+from mdpplan.formats.numbers import Numbers, number
+from mdpplan.formats.source import Source
+from mdpplan.model import Model
+from mdpplan.outcomes import Listing, from_listing
+from mdpplan.rounding import HARMLESS_DRIFT, LARGEST_DRIFT, half_unit
+from mdpplan.storage import Array
+from mdpplan.storage.segments import lengths_of, reduce_each, spans, starts_of
+
+
+def read(source: Source, reading: Reading) -> Model:
+    preamble: dict[str, Statement] = {}
+    entries = None
+    for statement in statements(source):
+        if statement.key in PREAMBLE:
+            if entries or statement.key in preamble:
+                source.fail(statement.line, f"`{statement.key}:` must come once, before any T, O or R entry")
+            preamble[statement.key] = statement
+            continue
+        entries = entries or Entries(source, Preamble(source, preamble, reading.exact), reading)
+        try:
+            entries.add(statement)
+        except MdpError as error:
+            source.fault(statement.line, f"{statement.key.upper()}: {error}")
+    source.stop_if_faulty()
+    if not entries:
+        source.fail(0, "no transitions (`T:` entries)")
+    return entries.model()
+
+
+class Entries:
+    """The T, O and R tables, as the file's entries fill them."""
+
+    def __init__(self, source: Source, preamble: Preamble, reading: Reading) -> None:
+        self.source, self.preamble, self.reading = source, preamble, reading
+        self.states, self.actions = preamble.states, preamble.actions
+        self.numbers, self.one = Numbers(reading.exact), number("1", reading.exact)
+        self.axes = {
+            "t": [self.actions, self.states, self.states],
+            "o": [self.actions, self.states, preamble.observations],
+            "r": [self.actions, self.states, self.states, preamble.observations],
+        }
+        self.tables = {key: Overrides([len(axis) for axis in axes], reading.exact) for key, axes in self.axes.items()}
+
+    def add(self, statement: Statement) -> None:
+        axes, table, line = self.axes[statement.key], self.tables[statement.key], statement.line
+        if statement.key == "o" and not self.preamble.observed:
+            raise MdpError("there is no `observations:` line")
+        if len(statement.fields) > len(axes) or not statement.fields[-1]:
+            raise MdpError(f"expected up to {' : '.join(axis.kind for axis in axes)}, then numbers")
+        named = [ANY if words[0] == "*" else axis.find(words[0]) for axis, words in zip(axes, statement.fields)]
+        words, shape = statement.fields[-1][1:], [len(axis) for axis in axes[len(named) :]]
+        keyword, everywhere = " ".join(words[:2]).lower(), [*named, *[ANY] * len(shape)]
+        if keyword == "uniform" and shape and statement.key != "r":
+            table.put(everywhere, self.one / shape[-1], line)
+        elif keyword == "identity" and len(shape) == 2 and shape[0] == shape[1] and statement.key != "r":
+            table.put(everywhere, 0, line)
+            table.put_all([*named, *[np.arange(shape[0])] * 2], np.full(shape[0], self.one), line)
+        elif keyword == "reset" and len(shape) == 1 and statement.key == "t":
+            table.put(everywhere, 0, line)
+            start = self.preamble.start
+            table.put_all([*named, start.nonzero()[0]], start[start != 0], line)
+        elif len(words) != np.prod(shape, dtype=object):
+            raise MdpError(f"found {len(words)} numbers, expected {' × '.join(map(str, shape)) or 1}")
+        elif len(words) == 1:
+            if "," in words[0]:  # which may be unclear
+                self.numbers.read(words, self.source.complaint([line]))
+            table.put(everywhere, number(words[0], self.reading.exact), line, half_unit(words[0]))
+        else:
+            lines = np.array(statement.lines[1:])
+            values = self.numbers.read(words, self.source.complaint(lines))
+            given = values.nonzero()[0]
+            halves = np.array([half_unit(words[place]) for place in given])
+            table.put(everywhere, 0, line)
+            table.put_all([*named, *np.unravel_index(given, shape)], values[given], lines[given], halves)
+
+    def model(self) -> Model:
+        (actions, states, next_states), probabilities, lines, halves = self.tables["t"].nonzero()
+        covered = np.zeros((len(self.actions), len(self.states)), bool)
+        covered[actions, states] = True
+        for action, state in np.argwhere(~covered)[:1000]:
+            pair = f"action {self.actions[action]}, state {self.states[state]}"
+            self.source.fault(self.preamble.line("states"), f"{pair}: no transitions are given")
+        self.source.stop_if_faulty()
+        preamble, first = self.preamble, self.preamble.start.nonzero()[0]
+        return from_listing(
+            Listing(states, actions, next_states, probabilities, self._rewards([actions, states, next_states])),
+            self.states.counting_from(self.reading.one_based),
+            self.actions.counting_from(self.reading.one_based),
+            half_units=lambda: halves,
+            refuse=self.source.refusal(lines),
+            rule=self.reading.rows,
+            discount=preamble.discount,
+            minimize=preamble.costs,
+            start=int(first[0]) if len(first) == 1 else None,
+            notes=("a POMDP: this is the MDP underneath, in which the state is seen",) if preamble.observed else (),
+        )
+
+    def _rewards(self, transitions: list[Array]) -> Array:
+        """Each transition's reward, averaged over what may be observed after it."""
+        if not self.preamble.observed or not self.tables["r"].depends_on(3):
+            return self.tables["r"].at([*transitions, np.zeros_like(transitions[0])])[0]
+        (actions, states, observations), chances, lines, _ = self.tables["o"].nonzero()
+        count = len(self.states)
+        starts = starts_of(np.bincount(actions * count + states, minlength=len(self.actions) * count))
+        needed, totals = transitions[0] * count + transitions[2], reduce_each(np.add, chances, starts)
+        wrong = (abs(totals - 1) > LARGEST_DRIFT + HARMLESS_DRIFT) | (reduce_each(np.minimum, chances, starts) < 0)
+        if wrong[needed].any():
+            row = needed[wrong[needed]].min()
+            where = f"O: action {self.actions[row // count]}, state {self.states[row % count]}"
+            line = lines[starts[row]] if starts[row] < starts[row + 1] else self.preamble.line("observations")
+            self.source.fail(line, f"{where}: expected probabilities that sum to 1, found {float(totals[row]):.10g}")
+        lengths = lengths_of(starts)[needed]
+        limits.IMPLIED_ENTRIES.check(lengths.sum())
+        seen, groups = spans(starts[needed], lengths)
+        rewards = self.tables["r"].at([*(axis.repeat(lengths) for axis in transitions), observations[seen]])[0]
+        return reduce_each(np.add, rewards * chances[seen], groups) / totals[needed]

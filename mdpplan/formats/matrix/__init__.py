@@ -1,0 +1,85 @@
+"""The `matrix` format: `n m`, then m transition matrices of n × n, then the rewards."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from mdpplan.formats import Reading
+from mdpplan.formats.matrix.body import Body, read_body
+from mdpplan.formats.matrix.layout import find_header
+from mdpplan.formats.numbers import words_of
+from mdpplan.formats.source import Source
+from mdpplan.formats.titles import unused_discount
+from mdpplan.model import Model
+from mdpplan.names import Names, counted
+from mdpplan.rounding import half_unit
+from mdpplan.storage import Array
+from mdpplan.storage.segments import by_state, starts_of
+
+
+def read(source: Source, reading: Reading) -> Model:
+    header = find_header(source)
+    body = read_body(source, header, reading.exact)
+    states = Names.numbered("state", header.states, reading.one_based)
+    actions = Names.numbered("action", header.actions, reading.one_based)
+    order = by_state(header.states, header.actions)
+    rewards, starts = body.rewards.ravel(), np.arange(0, len(order) + 1, header.actions, dtype=np.int32)
+    row_actions, endings = np.arange(len(order), dtype=np.int32) % header.actions, None
+    notes: tuple[str, ...] = ()
+    if body.zero.any():
+        zero = body.zero[order]
+        kept, notes = _zero_rows(source, reading, zero.reshape(body.rewards.shape), body, states, actions)
+        endings = zero[kept].astype(int).astype(rewards.dtype) if zero[kept].any() else None
+        order, rewards, starts, row_actions = order[kept], rewards[kept], starts_of(kept)[starts], row_actions[kept]
+
+    def explained(rows: Array) -> Array:
+        wanted = dict.fromkeys(body.lines[order[rows]].tolist(), 0.0)
+        for number, line in source.lines():
+            if number in wanted:
+                typed = Counter(words_of(line, header.commas_separate))
+                wanted[number] = sum(half_unit(word) * count for word, count in typed.items())
+        return np.array(list(wanted.values()))
+
+    def refuse(faults: Iterator[tuple[int, str]]) -> None:
+        source.refuse((body.lines[order[row]], cause) for row, cause in faults)
+
+    model = Model.checked(
+        body.transitions.take(order), rewards, starts, row_actions, states, actions,
+        explained=explained, refuse=refuse, endings=endings, rule=reading.rows,
+        notes=notes + unused_discount(source, header.line),
+    )  # fmt: skip
+    source.stop_if_faulty()
+    return model
+
+
+def _zero_rows(
+    source: Source, reading: Reading, zero: Array, body: Body, states: Names, actions: Names
+) -> tuple[Array, tuple[str, ...]]:
+    """Which rows to keep, by state and action, and a note that says so."""
+    terminal = zero.all(axis=1, keepdims=True)
+    elsewhere = zero & ~terminal
+    if reading.zero_rows == "auto":
+        rewards = -body.rewards if reading.minimize else body.rewards
+        for state, action in np.argwhere(elsewhere & (rewards != 0)):
+            others, own = rewards[state][~zero[state]], rewards[state, action]
+            if own > others.min() and own not in others:
+                source.fault(
+                    body.lines[action * len(states) + state],
+                    f"action {actions[action]}, state {states[state]}: a zero row with a reward of its own, "
+                    f"{float(body.rewards[state, action]):.10g}; say what it means with --zero-rows unavailable|stop",
+                )
+    stop = reading.zero_rows == "stop"
+    effects = []
+    if elsewhere.any():
+        effects.append(counted(elsewhere.sum(), "action") + (" pay and stop" if stop else " unavailable"))
+    if terminal.any():
+        effects.append(counted(terminal.sum(), "terminal state") + ", paying the best reward once")
+    return (~elsewhere | stop).ravel(), ("zero rows make " + " and ".join(effects),)
+
+
+def write(model: Model, stream: BinaryIO) -> list[str]:
+    from mdpplan.formats.matrix import writer  # reading a small file should not wait for this
+
+    return writer.write(model, stream)

@@ -1,0 +1,94 @@
+"""The rows that follow a matrix file's header, gathered a block of text at a time."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from mdpplan import limits
+from mdpplan.formats.matrix.layout import Header, check_blocks, rewards_of
+from mdpplan.formats.matrix.scan import Scan, scans
+from mdpplan.formats.numbers import Numbers
+from mdpplan.formats.source import Source
+from mdpplan.names import counted
+from mdpplan.storage import SMALL, Array, Dense, Rows, Sparse, best_storage
+from mdpplan.storage.segments import starts_of
+
+
+class Body(NamedTuple):
+    """What follows the header, in the file's order."""
+
+    lines: Array  # of every row, transitions first
+    transitions: Rows
+    zero: Array  # which rows of transitions are all zeros
+    rewards: Array
+
+
+def read_body(source: Source, header: Header, exact: bool) -> Body:
+    _, states, actions, _ = header
+    if exact:
+        limits.EXACT_STATES.check(states)
+    wanted, lines, parts, rest, left_over = states * actions, [], [], [], 0
+    for first_line, scan in scans(source, header.line, header.commas_separate, _numbers(source, header, exact)):
+        filled = scan.counts.nonzero()[0]
+        lines.append(filled + first_line)
+        cut = filled[wanted] if wanted < len(filled) else len(scan.counts)
+        if wanted and len(filled):
+            parts.append(_rows(source, scan.between(0, cut), first_line, states))
+        if wanted < len(filled):
+            rest.append(scan.between(cut, len(scan.counts)))
+            left_over += len(filled) - wanted
+        wanted = max(wanted - len(filled), 0)
+        if left_over > 2 * states + 1000:  # far more than any layout of rewards
+            break
+    all_lines = np.concatenate(lines)
+    if wanted:
+        expected = f"{counted(actions, 'block')} of {states} rows, then the rewards"
+        last = all_lines.max(initial=header.line)
+        source.fail(last, f"the file ends after {counted(len(all_lines), 'row')}, expected {expected}")
+    check_blocks(source, header, all_lines)
+    rewards = rewards_of(source, header, rest, all_lines[states * actions - 1 :], exact)
+    if source.faults and sum(part.count for part in parts) < states * actions:
+        source.stop_if_faulty()
+    return Body(all_lines, *_joined(source, parts, all_lines), rewards)
+
+
+def _numbers(source: Source, header: Header, exact: bool) -> Numbers:
+    """`1,5` is not taken for a decimal beside decimal points, nor where it could be a state's two rewards."""
+    if "," not in source.head and source.size < 60_000:
+        return Numbers(exact)
+    rows = re.sub("#.*", "", source.head.split("\n", header.line)[-1])
+    shown = re.search(r"\d,\d++[ \t;]++-?\d", rows)
+    return Numbers(exact, not (header.commas_separate or shown) and ("." in rows or header.actions == 2))
+
+
+def _rows(source: Source, scan: Scan, first_line: int, states: int) -> Rows:
+    """A block of transition rows, sparse if it is large and mostly zeros. A row of the wrong length is left empty."""
+    counts, values, places = scan
+    filled = counts[counts > 0]
+    complete = places is None and (filled == states).all()
+    if complete and (len(values) <= SMALL or 2 * np.count_nonzero(values) > len(values)):
+        return Dense(values.reshape(-1, states))
+    for line in np.flatnonzero((counts != states) & (counts > 0)):
+        source.fault(first_line + line, f"found {counted(counts[line], 'number')}, expected {states}: one per state")
+    present = values.nonzero()[0]
+    places, starts = present if places is None else places[present], starts_of(filled)
+    rows = starts.searchsorted(places, "right") - 1
+    good = (filled == states)[rows]
+    indptr = starts_of(np.bincount(rows[good], minlength=len(filled)))
+    return Sparse(values[present[good]], (places - starts[rows])[good], indptr, states)
+
+
+def _joined(source: Source, parts: list[Rows], lines: Array) -> tuple[Rows, Array]:
+    """The blocks as one, and which rows are all zeros. Rows that already have a fault are made harmless."""
+    rows: Rows
+    if all(isinstance(part, Dense) for part in parts) and not parts[0].exact and not source.faults:
+        rows = parts[0] if len(parts) == 1 else Dense(np.concatenate([part.dense() for part in parts]))
+        return rows, np.logical_not(rows.dense().any(axis=1))
+    rows = Sparse.stacked([part.sparse() for part in parts])
+    limits.TRANSITIONS.check(rows.entries)
+    if source.faults:
+        spoiled = np.isin(lines[: rows.count], [fault.line for fault in source.faults])
+        harmless = Sparse(np.ones(1, rows.dtype), np.zeros(1, int), np.arange(2), rows.columns)
+        rows = Sparse.stacked([rows, harmless]).take(np.where(spoiled, rows.count, np.arange(rows.count)))
+    return best_storage(rows), rows.indptr[1:] == rows.indptr[:-1]
