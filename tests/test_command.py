@@ -242,3 +242,16 @@ def test_without_matplotlib_a_line_says_how_to_get_it(run, monkeypatch):
     assert "mdpplan[plot]" in run("vi company.csv --plot picture.png").err
     assert run("learn lake.txt --episodes 5 --output-dir out").status == 0
     assert sorted(os.listdir("out")) == ["policies-q-learning.txt", "policies-sarsa.txt", "rewards.txt"]
+
+
+@pytest.mark.parametrize("line", ["finite -H 200000 --explain", "vi --iterations 900000 --trace"])
+def test_too_much_working_is_refused_before_any_is_done(run, line):
+    ran = run(f"{line} company.csv")
+    assert (ran.status, ran.err.split(": ")[1:2]) == (1, ["too many entries to show (choose fewer steps or states)"])
+    assert ("2,600,000" if "finite" in line else "3,600,000") in ran.err
+
+
+def test_q_values_of_few_pairs_among_many_actions(run):
+    Path("wide.txt").write_text("numStates 1000\nnumActions 999999\ntransition 0 7 1 5 1\n")
+    assert run("pi wide.txt --q-values --format csv").out.splitlines()[1] == "0,7,5.000000,yes"
+    assert "too many results" in run("pi wide.txt --q-values --format json").err

@@ -86,7 +86,7 @@ def _plan(file: str, options: Options) -> Finding:
         )
     else:
         solution = api.run(options.command, model, options.discount, settings._replace(watch=watch))
-    report = solution_report(file, model, solution, options.digits, options.ties, options.q_values)
+    report = solution_report(file, model, solution, options.style, options.ties, options.q_values)
     for show in shows:
         report = show.added_to(report)
     return finding(
@@ -131,14 +131,16 @@ def shortfall(file: str, solution: Solution, options: Options) -> list[str]:
 def _working(model: Model, options: Options, initial_values: Any) -> list[Any]:
     """The watchers for --explain and --trace."""
     shows: list[Any] = []
+    # Where the length of the run is known, too long a one is refused before it starts.
+    steps = options.horizon or (METHODS[options.command].sweeping and options.iterations) or 1
     if options.explain:
         from mdpplan.output.explanation import Explanation
 
-        shows.append(Explanation(model, states_of(options, model), options.digits, bool(options.horizon)))
+        shows.append(Explanation(model, states_of(options, model), steps, options.digits, bool(options.horizon)))
     if options.trace:
         from mdpplan.output.trace import Trace
 
-        shows.append(Trace(model, states_of(options, model), given_values(model, initial_values)))
+        shows.append(Trace(model, states_of(options, model), steps, given_values(model, initial_values)))
     return shows
 
 

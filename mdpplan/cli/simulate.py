@@ -11,6 +11,7 @@ from mdpplan.cli.command import Options, command
 from mdpplan.cli.inputs import model_of, notes_on, policy_of, start_of
 from mdpplan.cli.jobs import Finding
 from mdpplan.cli.parameters import flag, setting
+from mdpplan.cli.progress import Bar
 from mdpplan.errors import UsageError
 from mdpplan.learning import simulation
 from mdpplan.output.simulation import returns_report, walk_report
@@ -57,8 +58,10 @@ def _simulate(episodes: int, max_steps: int | None, path: bool, seed: int, file:
     if path:
         walk = simulation.one_walk(model, policy, start, discount, steps, seed)
         return Finding(walk_report(file, model, walk, described | {"steps": f"at most {steps}"}), notes)
-    returns = simulation.mean_return(model, policy, start, discount, steps, episodes, seed)
-    if returns.unfinished and not horizon and (max_steps or discount == 1):
+    returns = simulation.mean_return(
+        model, policy, start, discount, steps, episodes, seed, Bar(file, options.quiet).show
+    )
+    if returns.unfinished and not horizon and (max_steps or discount**steps > 2 * simulation.NEGLIGIBLE):
         notes += (f"{returns.unfinished:,} episodes were cut off after {steps:,} steps",)
     exact = known.values[start, -1] if horizon else known.values[start]
     return Finding(returns_report(file, model, returns, described, float(exact)), notes)

@@ -1,7 +1,7 @@
 """Rolling a policy out. A policy here is (S,), (S, H) or "uniform", as for `evaluate_policy`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,11 +36,18 @@ class Walk(NamedTuple):
 def enough_steps(discount: float) -> int:
     if discount == 1:
         return UNDISCOUNTED_STEPS
-    return math.ceil(math.log(NEGLIGIBLE, max(discount, NEGLIGIBLE)))
+    return min(math.ceil(math.log(NEGLIGIBLE, max(discount, NEGLIGIBLE))), limits.HORIZON.most)
 
 
 def mean_return(
-    model: Model, policy: Any, start: int, discount: float, steps: int, episodes: int, seed: int
+    model: Model,
+    policy: Any,
+    start: int,
+    discount: float,
+    steps: int,
+    episodes: int,
+    seed: int,
+    progress: Callable[[float], None],
 ) -> Returns:
     from scipy.special import stdtrit
 
@@ -50,14 +57,16 @@ def mean_return(
     for step, (alive, _, outcomes) in enumerate(_roll_out(model, sampler, policy, start, steps, episodes, seed)):
         returns[alive] += discount**step * sampler.rewards[outcomes]
         taken, unfinished = taken + len(alive), int((~sampler.over[sampler.next_states[outcomes]]).sum())
+        progress(max(step / steps, 1 - unfinished / episodes))
     deviation = float(returns.std(ddof=1))
     margin = stdtrit(episodes - 1, 0.975) * deviation / math.sqrt(episodes)
     return Returns(episodes, float(returns.mean()), float(margin), deviation, taken / episodes, unfinished)
 
 
 def one_walk(model: Model, policy: Any, start: int, discount: float, steps: int, seed: int) -> Walk:
-    sampler = Sampler.of(model)
+    sampler, steps = Sampler.of(model), min(steps, limits.SHOWN_STEPS.most + 1)
     taken = [(rows[0], outcomes[0]) for _, rows, outcomes in _roll_out(model, sampler, policy, start, steps, 1, seed)]
+    limits.SHOWN_STEPS.check(len(taken))
     rows, outcomes = np.array(taken).T
     next_states, rewards = sampler.next_states[outcomes], sampler.rewards[outcomes]
     returns = (discount ** np.arange(len(rewards)) * rewards).cumsum()

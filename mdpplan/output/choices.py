@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mdpplan import limits
 from mdpplan.model import Model
 from mdpplan.output.tables import Column, Table, Words, long_form, named
 from mdpplan.results import Solution
@@ -45,6 +46,7 @@ def q_table(model: Model, solution: Solution) -> Table:
 def by_state_and_action(model: Model, by_row: Array) -> Array:
     """(S, A) or (S, A, H), with nothing where an action is unavailable."""
     shape = len(model.states), len(model.actions) + 1, *by_row.shape[1:]
+    limits.RESULT_CELLS.check(len(model.states) * len(model.actions) * by_row[:1].size)
     table = np.full(shape, None if by_row.dtype == object else np.nan, by_row.dtype)
     table[owners_of(model.starts), model.row_actions] = by_row
     return table[:, :-1]

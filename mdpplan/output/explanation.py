@@ -16,6 +16,7 @@ from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.settling import signed
 from mdpplan.solvers.steps import Step
 from mdpplan.storage import Array
+from mdpplan.storage.segments import lengths_of
 
 Line = tuple[str, str, str]  # a quantity, its arithmetic, and the result
 
@@ -23,9 +24,11 @@ Line = tuple[str, str, str]  # a quantity, its arithmetic, and the result
 class Explanation:
     """Each iteration written out as a student would."""
 
-    def __init__(self, model: Model, states: list[int], digits: int, finite: bool = False) -> None:
+    def __init__(self, model: Model, states: list[int], least_steps: int, digits: int, finite: bool) -> None:
         self.model, self.states, self.digits, self.finite = model, states, digits, finite
         self.outcomes = outcomes_of(model)
+        terms = lengths_of(self.outcomes.starts[model.starts]) * (model.row_actions[model.starts[:-1]] != NO_ACTION)
+        limits.SHOWN_STEPS.check(least_steps * int(terms[states].sum()))
         self.sections: list[tuple[str, list[Line]]] = []
         self.terms = 0
 

@@ -8,7 +8,7 @@ from mdpplan.model import Model
 from mdpplan.names import counted
 from mdpplan.output.choices import by_state_and_action, q_table, tied_actions
 from mdpplan.output.maps import maps_of
-from mdpplan.output.report import BY_STATE, BY_STEPS, Indexes, Report, bound
+from mdpplan.output.report import BY_STATE, BY_STEPS, Indexes, Report, Style, bound
 from mdpplan.output.tables import Table, Words, long_form, named
 from mdpplan.results import AverageSolution, Evaluation, Solution
 from mdpplan.solvers import METHODS
@@ -26,16 +26,17 @@ def introduction(file: str, model: Model) -> dict[str, str]:
 
 
 def solution_report(
-    file: str, model: Model, solution: Solution, digits: int, ties: bool = False, q_values: bool = False
+    file: str, model: Model, solution: Solution, style: Style, ties: bool = False, q_values: bool = False
 ) -> Report:
     shown, extras = named(model.actions, solution.policy), []
     record = _record(file, model, solution.method, solution, values=solution.values)
     if ties and solution.choices:
         record["ties"], shown = tied_actions(model, solution.choices.tied)
     if q_values and solution.choices:
-        record["q_values"] = by_state_and_action(model, solution.choices.q_values)
+        if style.format in ("json", "npz"):  # a cell for every pair, available or not, can be far more than the rows
+            record["q_values"] = by_state_and_action(model, solution.choices.q_values)
         extras = [q_table(model, solution)]
-    report = _report(model, _heading(file, model, solution), record, {"value": solution.values}, shown, digits)
+    report = _report(model, _heading(file, model, solution), record, {"value": solution.values}, shown, style.digits)
     return report._replace(tables=report.tables + extras, sheet=(lambda: extras[0]) if extras else report.sheet)
 
 

@@ -32,7 +32,8 @@ class Row(NamedTuple):
 
 
 class Trace:
-    def __init__(self, model: Model, states: list[int], initial_values: Array) -> None:
+    def __init__(self, model: Model, states: list[int], least_steps: int, initial_values: Array) -> None:
+        limits.SHOWN_STEPS.check(least_steps * len(states))
         self.model, self.states = model, states
         self.rows = [Row(initial_values[states], [[] for _ in states], np.nan)]
 

@@ -39,7 +39,8 @@ def sections(source: Source, model: Model) -> Iterator[Section]:
     labels: list[Line] = []
     promised: dict[str, int] = {}
     delivered: set[str | None] = set()
-    for is_row, run in groupby(_lines(source, Vocabulary(model)), lambda line: line.is_row):
+    lines = _under_headers(_lines(source, Vocabulary(model)), len(model.states))
+    for is_row, run in groupby(lines, lambda line: line.is_row):
         if not is_row:
             labels = list(run)
             for line in labels:
@@ -81,6 +82,19 @@ def _lines(source: Source, vocabulary: Vocabulary) -> Iterator[Line]:
         else:
             header = None
             yield Line(number, text, words, False)
+
+
+def _under_headers(lines: Iterator[Line], states: int) -> Iterator[Line]:
+    """Below `state, value, action`, a line that fills the columns is a row, even with a remark or a misspelled name."""
+    width = due = 0
+    for line in lines:
+        if due and len(line.words) == width and not line.text.startswith("#"):
+            due -= 1
+            yield line._replace(is_row=True)
+            continue
+        meanings = set() if line.is_row else set(map(meaning, line.words))
+        width, due = len(line.words), states if meanings.issuperset(["state", *KINDS]) else 0
+        yield line
 
 
 def _inline_header(text: str, words: list[str], data: list[str]) -> list[str] | None:
