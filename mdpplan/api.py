@@ -7,8 +7,8 @@ from mdpplan.model import Model, Number
 from mdpplan.results import AverageSolution, Evaluation, Solution
 from mdpplan.solvers import bellman
 from mdpplan.solvers.finite_horizon import plan
-from mdpplan.solvers.settings import Settings, given_values
-from mdpplan.solvers.settling import chosen_discount, settle, signed
+from mdpplan.solvers.settings import Settings
+from mdpplan.solvers.settling import chosen_discount, given_values, settle, signed
 from mdpplan.solvers.steps import Watcher
 from mdpplan.storage import Array
 
@@ -49,35 +49,35 @@ def solve(
 
     The discount is the file's, else 0.9. By default every value is proven to be within 1e-8 of optimal.
     """
-    return run("solve", model, discount, Settings(tolerance, **options))
+    return run("solve", model, discount, _settings(tolerance, options))
 
 
 def value_iteration(
     model: Model, discount: "Number | None" = None, tolerance: float | None = None, **options: Unpack[Options]
 ) -> Solution:
     """Like `solve`, by value iteration."""
-    return run("vi", model, discount, Settings(tolerance, **options))
+    return run("vi", model, discount, _settings(tolerance, options))
 
 
 def policy_iteration(
     model: Model, discount: "Number | None" = None, tolerance: float | None = None, **options: Unpack[Options]
 ) -> Solution:
     """Like `solve`, by policy iteration."""
-    return run("pi", model, discount, Settings(tolerance, **options))
+    return run("pi", model, discount, _settings(tolerance, options))
 
 
 def modified_policy_iteration(
     model: Model, discount: "Number | None" = None, tolerance: float | None = None, **options: Unpack[Options]
 ) -> Solution:
     """Like `solve`, by modified policy iteration."""
-    return run("mpi", model, discount, Settings(tolerance, **options))
+    return run("mpi", model, discount, _settings(tolerance, options))
 
 
 def linear_program(
     model: Model, discount: "Number | None" = None, tolerance: float | None = None, **options: Unpack[Options]
 ) -> Solution:
     """Like `solve`, by linear programming."""
-    return run("lp", model, discount, Settings(tolerance, **options))
+    return run("lp", model, discount, _settings(tolerance, options))
 
 
 def run(method: str, model: Model, discount: "Number | None", settings: Settings) -> Solution:
@@ -90,7 +90,7 @@ def average_reward(model: Model, tolerance: float | None = None, **options: Unpa
     """The best long-run reward per step from each state, with its bias and policy."""
     from mdpplan.solvers import average
 
-    return average.average_reward(model, Settings(tolerance, **options))
+    return average.average_reward(model, _settings(tolerance, options))
 
 
 def evaluate_policy(
@@ -107,8 +107,9 @@ def evaluate_policy(
     from mdpplan.solvers.evaluation import evaluate_for_ever, evaluate_to_horizon
 
     discount = chosen_discount(model, discount, horizon)
+    policy = model.states.arranged(policy)
     if horizon is None:
-        return evaluate_for_ever(model, policy, discount, Settings(tolerance, **options))
+        return evaluate_for_ever(model, policy, discount, _settings(tolerance, options))
     return evaluate_to_horizon(model, policy, discount, horizon, given_values(model, terminal_values))
 
 
@@ -117,3 +118,9 @@ def bellman_backup(model: Model, values: Vector, discount: "Number | None" = Non
     problem = settle(model, chosen_discount(model, discount))
     backup = bellman.bellman_backup(problem, signed(model, given_values(model, values)))
     return backup._replace(values=signed(model, backup.values), policy=model.row_actions[backup.policy].astype(int))
+
+
+def _settings(tolerance: float | None, options: Options) -> Settings:
+    if unknown := sorted(options.keys() - set(Settings._fields)):
+        raise TypeError(f"unknown option {unknown[0]!r}: expected discount, {', '.join(Settings._fields)}")
+    return Settings(tolerance, **options)

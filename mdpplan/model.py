@@ -136,12 +136,12 @@ class Model:
 
     def rows_of(self, policy: Sequence[int] | Array) -> Array:
         """The row that a policy takes in each state. In a state with no actions, any will do."""
-        chosen = np.asarray(policy)
+        chosen = np.asarray(self.states.arranged(policy))
         if chosen.shape != (len(self.states),):
             expected = f"an action for each of the {len(self.states)} states"
             raise MdpError(f"expected {expected}, got the shape {chosen.shape}")
-        if chosen.dtype.kind == "U":
-            chosen = np.array([NO_ACTION if name == "-" else self.actions.find(name) for name in chosen.tolist()])
+        if chosen.dtype.kind in "UO":
+            chosen = np.array([self._action_number(action) for action in chosen.tolist()])
         owners = owners_of(self.starts)
         taken = (self.row_actions == chosen[owners]) | (self.row_actions == NO_ACTION)
         if not (playable := reduce_each(np.logical_or, taken, self.starts)).all():
@@ -151,6 +151,11 @@ class Model:
             available = ", ".join(map(self.action_name, self.row_actions[owners == state][:20]))
             raise MdpError(f"action {name} is not available in state {self.states[state]}: expected {available}")
         return first_true(taken, self.starts)
+
+    def _action_number(self, action: Any) -> Any:
+        if action in (None, "-"):
+            return NO_ACTION
+        return self.actions.find(action) if isinstance(action, str) else action
 
 
 def _raise_first(faults: Iterator[tuple[int, str]]) -> None:

@@ -1,7 +1,8 @@
 """What states and actions are called, and the way back from a word to a position."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from mdpplan.errors import MdpError
 
@@ -64,6 +65,22 @@ class Names:
         elif self.named and len(alike := self.alike(word)) == 1:
             return alike[0]
         raise MdpError(f"unknown {self.kind} {word[:40]!r}: expected {self.sample()}")
+
+    def arranged(self, given: Any) -> Any:
+        """The entries of a dict, or of a pandas Series or frame that is indexed by these names, in their order."""
+        keyed = isinstance(given, Mapping)
+        if not keyed and not (hasattr(given, "iloc") and list(given.index) != list(range(len(given)))):
+            return given
+        try:
+            places = [self.find(str(key)) for key in (given if keyed else given.index)]
+            if sorted(places) != list(range(len(self))):
+                raise MdpError(f"expected one entry for each of the {self.kind}s {self.sample()}")
+        except MdpError:
+            if keyed:
+                raise
+            return given  # an index of something else
+        entries = list(given.values()) if keyed else given.to_numpy().tolist()
+        return [entries[at] for at in sorted(range(len(places)), key=places.__getitem__)]
 
     def alike(self, word: str) -> list[int]:
         """The positions of the labels that equal `word` in some letter case."""

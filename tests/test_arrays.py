@@ -101,3 +101,29 @@ def test_our_policy_earns_its_value_in_the_real_environment(name, discount):
             surprise, weight = surprise + weight * reward, weight * discount
         surprises.append(surprise)
     assert abs(np.mean(surprises)) <= 4 * np.std(surprises) / 20 + 1e-8
+
+
+class Series:
+    """As much of pandas' as is looked at."""
+
+    iloc = None
+
+    def __init__(self, entries):
+        self.index, self.entries = list(entries), np.array(list(entries.values()), object)
+
+    def __len__(self):
+        return len(self.index)
+
+    def to_numpy(self):
+        return self.entries
+
+
+@pytest.mark.parametrize("kind", [dict, Series])
+def test_vectors_that_name_their_states_may_come_in_any_order(folder, kind):
+    model = mdpplan.read_model("company.csv")
+    policy = kind({"RF": "Save", "RU": 1, "PU": "Advertise", "PF": "Save"})
+    assert mdpplan.evaluate_policy(model, policy).loss.tolist() == [0] * 4
+    start = kind({"RF": 4, "RU": 3, "PU": 1, "PF": 2})
+    assert mdpplan.value_iteration(model, initial_values=start, iterations=0).values.tolist() == [1, 2, 3, 4]
+    with pytest.raises(MdpError, match="one entry for each"):
+        mdpplan.evaluate_policy(model, {"PU": 0})

@@ -12,6 +12,7 @@ import pytest
 from conftest import ROOT
 
 from mdpplan import cli, limits
+from mdpplan.formats.source import MOST_FAULTS
 
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
@@ -52,7 +53,8 @@ def test_every_command_option_and_limit_is_documented():
     assert [name for name in cli.COMMANDS if f"`{name}" not in PAGES["docs/commands.md"]] == []
     assert {flags[-1] for flags in options if not any(re.search(f"{flag}\\b", manual) for flag in flags)} == set()
     stated = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
-    assert [each.what for each in stated if f"{each.most:,}" not in PAGES["docs/commands.md"]] == []
+    listed = re.findall(r"(?<=[|;] )[\d,]+(?=;| \|)", PAGES["docs/commands.md"].partition("## Limits")[2])
+    assert sorted(listed) == sorted(f"{most:,}" for most in [MOST_FAULTS, *(each.most for each in stated)])
 
 
 def test_links_lead_somewhere():

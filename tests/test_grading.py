@@ -28,6 +28,11 @@ def both(values, policy, digits=4):
     return f"Optimal values:\n{text(values, digits)}\nOptimal policy:\n{text(policy, 0)}"
 
 
+def frame(matrix):
+    """As pandas prints it."""
+    return "   1  2  3  4\n" + "".join(f"{at}  {text(matrix[at : at + 1])}" for at in range(5))
+
+
 def last(steps, discount, rewards=R):
     return [part[:, -1] for part in student(steps, discount, rewards)]
 
@@ -63,13 +68,29 @@ def mark(run):
         (both(V0[:, :5].T, PI0[:, :5].T), "-H 4", ["a column per state", "a first column for 0 steps to go"]),
         (f"V = \n{V}\npolicy:\n{PI}", "-H 4", []),
         (both(VALUES, POLICY), "", []),
-        (f"V: {VALUES}\npi = {POLICY.tolist()}\n12 iterations", "", ["a column per state"]),
+        (f"V: {VALUES}\npi = {POLICY.tolist()}\n12 iterations", "", []),
         ("".join(f"{value:.6f} {action}\n" for value, action in zip(VALUES, POLICY)), "", []),
         ("".join(f"{state + 1}\t{POLICY[state]}\t{VALUES[state]:.3e}\n" for state in range(5)), "", []),
         ("".join(f"State {state}: value {VALUES[state]:.4f}, action {POLICY[state]}\n" for state in range(5)), "", []),
         ("".join(f"V({state}) = {VALUES[state]}\n" for state in range(5)), "", []),
         ("Policy iteration\n" + both(VALUES, POLICY) + "Iterations:\n3\n", "", []),
         ("".join(f"State {state}: {text(V[state : state + 1])}" for state in range(5)), "-H 4", []),
+        ("".join(f"V*(s{at}) = {VALUES[at]}\npi*(s{at}) = a{POLICY[at]}\n" for at in range(5)), "", []),
+        ("".join(f"V[{at}] = {VALUES[at]}, pi[{at}] = {POLICY[at]}\n" for at in range(5)), "", []),
+        ("".join(f"The value of state {at} is {VALUES[at]}\n" for at in range(5)), "", []),
+        ("".join(f"State {at}: V = {VALUES[at]}, best action = {POLICY[at]}\n" for at in range(5)), "", []),
+        ("".join(f"{at}: {POLICY[at]}\n" for at in (3, 0, 4, 2, 1)), "", []),
+        ("".join(f"s{at} -> a{POLICY[at]}\n" for at in (3, 0, 4, 2, 1)), "", []),
+        ("".join(f"{at}  {VALUES[at]}\n" for at in (3, 0, 4, 2, 1)) + "dtype: float64", "", []),
+        ("State | V | Action\n" + "".join(f"{at} | {VALUES[at]} | {POLICY[at]}\n" for at in range(5)), "", []),
+        (f"{V.T}\n{PI.T}", "-H 4", ["a column per state"]),
+        (f"{V[:, -1]}\n{PI[:, -1]}", "-H 4", ["only the column for 4 steps to go"]),
+        (frame(V) + frame(PI), "-H 4", []),
+        ("0,1,2,3\n" + text(V, 5, ","), "-H 4", []),
+        (repr({"V": V.tolist(), "policy": PI.tolist(), "iterations": 4}), "-H 4", []),
+        (f"{dict(enumerate(VALUES))} {dict(enumerate(POLICY))}", "", []),
+        (f"Q:\n{text(R)}VI\n{both(VALUES, POLICY)}\nPI\n{both(VALUES, POLICY)}", "", []),
+        ("".join(f"iteration {at}: V changed by 0.{at}\n" for at in range(9)) + text(VALUES), "", []),
         ("policy;value\n" + text(np.c_[POLICY, VALUES], 3, ";").replace(".", ","), "", []),
         (f"V = {dict(enumerate(VALUES))}\nPolicy: {dict(enumerate(POLICY.tolist()))}", "", []),
         (pprint.pformat(dict(reversed(list(enumerate(VALUES.tolist(), 1)))), width=20, sort_dicts=False), "", []),
@@ -77,11 +98,11 @@ def mark(run):
         (f"values {dict(enumerate(V.tolist()))}", "-H 4", []),
         (json.dumps(dict(enumerate(VALUES))), "", []),
         (json.dumps({"policy": dict(enumerate(POLICY.tolist())), "values": VALUES.tolist()}), "", []),
-        (repr((POLICY, VALUES, 58, np.float64(0.009))), "", ["a column per state"]),
+        (repr((POLICY, VALUES, 58, np.float64(0.009))), "", []),
         (repr((V, PI)), "-H 4", []),
         ("   value  action\n" + "".join(f"{at}  {VALUES[at]:.5f}  {POLICY[at]}\n" for at in range(5)), "", []),
         (",state,V\n" + "".join(f"{at},{4 - at},{VALUES[4 - at]}\n" for at in range(5)), "", []),
-        ("   1  2  3  4\n" + "".join(f"{at}  {text(V[at : at + 1])}" for at in range(5)), "-H 4", []),
+        (frame(V), "-H 4", []),
         (json.dumps({"values": VALUES.tolist(), "policy": (POLICY + 1).tolist()}), "", ["actions count from 1"]),
     ],
 )
@@ -142,6 +163,20 @@ RIGHT_V, RIGHT_PI = "V: [31.5851 38.6040 44.0242 54.2016]\n", "\nPolicy: [0,1,1,
         ("value,best_action\n31.6,1\n38.6,0\n44.0,0\n54.2,0", "wrong"),
         ("state,value,action,remark\nPU,31.585,0,poor\nPF,38.604,1,ok\nRU,44.024,1,ok\nRF,54.202,1,ok", "right"),
         ("state value action\nPU 31.585 0\nPF 38.604 1\nRU 44.024 1\nRF 54.202 Spend\nall done now", "wrong"),
+        ("V*(PU) = 1.5\nV*(PF) = 2.5\nV*(RU) = 3.5\nV*(RF) = 4.5" + RIGHT_PI, "wrong"),
+        ("PU is worth 1.5\nPF is worth 2.5\nRU is worth 3.5\nRF is worth 4.5" + RIGHT_PI, "unreadable"),
+        (RIGHT_V + "['Save' 'Save' 'Save' 'Save']", "wrong"),
+        (RIGHT_V + "['Advertise' 'Save' 'Save' 'Save']", "right"),
+        (RIGHT_V + "PU -> Save\nPF -> Advertise\nRU -> Advertise\nRF -> Advertise", "wrong"),
+        (RIGHT_V + "The optimal policy is Save, Save, Save, Save", "unreadable"),
+        (RIGHT_V + "Save Save Save Svae", "unreadable"),
+        (RIGHT_V + "Policy: 1 0 0 0 {converged}", "unreadable"),
+        (RIGHT_V + "Policy: {}", "unreadable"),
+        (RIGHT_V + "Policy: {'PU': <Action.Save: 1>}", "unreadable"),
+        (RIGHT_V + RIGHT_PI + "Done :-{", "right"),
+        ("{'gamma': 0.9}\n" + RIGHT_V, "right"),
+        ('{"values": [31.585, 38.604, 44.024, 54.202], "params": {"a": 1, "b": 2, "c": 3, "d": 4}}', "right"),
+        ('{"states": [["a"], "b"], "values": [1, [2], 3, [4, 5]]}', "unreadable"),
         ("3e1 4e1 4e1 5e1", "wrong"),
         ("-" * 100_000 + "x\n" + "a 1 " * 40_000, "unreadable"),
     ],
@@ -168,7 +203,7 @@ def test_a_wrong_action_is_located_and_priced(mark):
     assert found["policy_loss"] == pytest.approx(54.20159875 - 10)
 
 
-@pytest.mark.parametrize(("first", "verdict"), [("0", "right"), ("1", "right"), ("-", "right"), ("-1", "right")])
+@pytest.mark.parametrize(("first", "verdict"), [("0", "right"), ("1", "right"), ("-", "right"), ("7", "wrong")])
 def test_any_action_is_right_where_all_tie(mark, first, verdict):
     assert mark("".join(f"{first} {action}\n" for action in (0, 1, 1, 1)), "-H 2", "company.csv")["verdict"] == verdict
 
@@ -211,3 +246,18 @@ def test_our_own_pair_of_files_is_one_right_submission(run, model):
     run(f"finite {model} -H 3 --output-dir out")
     ran = run(f"grade {model} {' '.join(map(str, Path('out').iterdir()))} -H 3 --format csv --no-header")
     assert (ran.status, ran.out.split(",")[2:4], ran.out.count("\n")) == (0, ["right", "values and policy"], 1)
+
+
+@pytest.mark.parametrize("actions", [("0", "00", "1"), ("stay", "0", "1"), ("a{0}", "b{1}", "{c")])
+@pytest.mark.parametrize("output", ["--output-dir out", "-o out/s.txt", "-o out/s.json", "-o out/s.csv"])
+def test_our_own_policy_reads_back_whatever_the_actions_are_called(run, actions, output):
+    rows = "".join(f"s,{action},,1,{reward}\n" for action, reward in zip(actions, (1, 5, 2)))
+    Path("odd.csv").write_text("state,action,next_state,probability,reward\n" + rows)
+    Path("out").mkdir()
+    run(f"pi odd.csv {output}")
+    assert run(f"evaluate odd.csv --policy {min(Path('out').iterdir())} --only values").out == "5.000000\n"
+
+
+def test_a_map_of_arrows(mark):
+    Path("map.txt").write_text("SOO\nWWG\n")
+    assert [mark(arrows, "", "map.txt")["verdict"] for arrows in ("→→↓\nWWG", "> < v\nW W G")] == ["right", "wrong"]

@@ -14,6 +14,7 @@ import mdpplan
 from mdpplan.formats import source
 from mdpplan.formats.matrix import scan
 from mdpplan.formats.table import quick
+from mdpplan.storage import compiled
 
 MATRIX = "3 2\n\n0.25 0.75 0\n0 0.5 0.5\n1 0 0\n\n1 0 0\n0 1 0\n0 0 1\n\n-1.5 2\n0 -3\n4 0.5\n"
 HEAD = "state,action,next_state,probability,reward\n"
@@ -76,6 +77,10 @@ def quoted(text, separator):
         (MATRIX, MATRIX.replace("\n\n", "\n")),
         (MATRIX, MATRIX.replace("0.75 0\n", "0.75 0\n\n")),
         (MATRIX, MATRIX.replace("\n\n1 0 0", "\n# action 1\n1 0 0")),
+        (MATRIX, "3.000e+00 2.000e+00" + MATRIX[3:]),
+        (MATRIX, "3 2\nAction 0\n{}\n\nAction 1:\n{}\nRewards\n{}End of file\n".format(*MATRIX.split("\n\n")[1:])),
+        (MATRIX, "3 2\nT[1] =\n{}\nT[2] =\n{}\nR =\n{}".format(*MATRIX.replace(" ", ",").split("\n\n")[1:])),
+        (GRID, "2 4\n" + GRID),
         (TABLE, TABLE.replace(",", "\t")),
         (TABLE, TABLE.replace(",", ", ")),
         (TABLE, "sep=;\n" + TABLE.replace(",", ";").replace(".", ",").replace("\n", ";;\n;;;;\n")),
@@ -130,6 +135,11 @@ def test_other_spellings(read, clean, text):
         ("4 2\n\n" + ("1 0 0 0\n" * 2 + "\n") * 4 + "1 2 3 4", "found 4 blocks of 2 rows"),
         ("2 2\n\n0 1\n\n1 0\n0 1\n\n0 1\n1 0\n", "found a single row first"),
         ("3 2\n" + "1 0 0\n" * 6 + "5 6 7\n0 0 1", ":8: found 2 rows of 3 after the matrices, expected rewards"),
+        ("2 2\nRewards\n1 0\n0 1\n" + "1 0\n" * 4, ":2: found the rewards before the last matrix"),
+        ("2 2\nAction 1\n1 0\n0 1\nAction 0\n1 0\n1 0\n5 6", ":5: found action 0 after 1"),
+        ("2 2\nTransitions from state 0\n1 0\n0 1\n1 0\n1 0\n5 6", ":2: found a block for a state"),
+        ("2 2\n" + "1 0\n" * 4 + "Rewards 5 6\n7 8", ":6: expected a number"),
+        ("# discount: 5\n" + MATRIX, ":1: discount: must be from 0 to 1"),
         ("2 2\n" + "1 0\n" * 4 + "5 6\n7", ":7: found 1 reward, expected 2"),
         ("1 2\n1\n0\n1 25", ":3: action 1, state 0: a zero row with a reward of its own, 25"),
         ("2 2\n0.5 0.5\n0 1\n0 1\n1 0\n1,5\n2,7", ":6: '1,5' could be one number or two"),
@@ -199,8 +209,16 @@ def test_zero_rows(read, rewards, options, value):
     assert mdpplan.solve(read("1 2\n1\n0\n" + rewards, **options), 0.5).values == pytest.approx([value])
 
 
-def test_a_discount_that_is_only_a_comment_gets_a_note(read):
-    assert "give its discount with -g" in read("# discount: 0.5\n" + MATRIX).notes[0]
+def test_a_discount_above_the_data_is_used_if_stated_and_noted_if_only_mentioned(read):
+    for text in MATRIX, GRID, TABLE.partition("\n")[2], KEYWORD.replace("discount 0.5", ""):
+        mentioned, stated = read("Homework (discount 0.5)\n" + text), read("# Discount = 0.5\n" + text)
+        assert (mentioned.discount, stated.discount, stated.notes) == (None, 0.5, ())
+        assert "give its discount with -g" in mentioned.notes[0]
+
+
+def test_names_that_differ_only_by_letter_case_are_kept_apart_with_a_note(read):
+    model = read(HEAD + "work,stay,work,1,1\nWork,quit,work,1,50\n")
+    assert (len(model.states), "'work' and 'Work' differ" in model.notes[0]) == (2, True)
 
 
 def test_all_faults_are_listed(read):
@@ -279,10 +297,13 @@ def test_large_matrix_files_come_out_exactly_as_float_gives_them(read, as_if_lar
 
 
 @pytest.mark.parametrize("name", ["{}", "s{}", '"a,{}"'])
-def test_large_tables(read, as_if_large, name):
+def test_large_tables(read, as_if_large, monkeypatch, name):
     count = 25_000
     lines = [f"{name.format(at)},go,{name.format(at - 1) if at else ''},1,{at % 7}" for at in range(count)[::-1]]
-    model = read(HEAD + "\n".join(lines))
+    with monkeypatch.context() as patch:
+        if not quick.ARROW_REPAID and compiled.installed("pyarrow"):
+            patch.delattr("mdpplan.formats.table.read_carefully")
+        model = read(HEAD + "\n".join(lines))
     assert mdpplan.solve(model, 1).values[model.states.find(name.format(count - 1).strip('"'))] == sum(
         at % 7 for at in range(count)
     )

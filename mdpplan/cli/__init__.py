@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from mdpplan.cli.command import DEFINED
-from mdpplan.cli.console import Status, Terminated, describe, leave_on_termination, prepare_process, say
+from mdpplan.cli.console import Status, describe, say
+from mdpplan.cli.process import Terminated, leave_on_termination, prepare_process
 from mdpplan.errors import MdpError, UsageError
 from mdpplan.solvers import METHODS
 
@@ -27,6 +28,9 @@ COMMANDS = {
     "convert": "models",
     "generate": "models",
 }
+# What people who know other tools may try.
+OTHER_NAMES = {"value-iteration": "vi", "policy-iteration": "pi", "q-learning": "learn", "sarsa": "learn"}
+OTHER_FLAGS = {"--gamma": "--discount", "--tol": "--tolerance", "--theta": "--tolerance", "--alpha": "--step-size"}
 
 
 class Commands(click.Group):
@@ -41,15 +45,16 @@ class Commands(click.Group):
             return None
         from difflib import get_close_matches
 
-        aliases = {"value-iteration": "vi", "policy-iteration": "pi", "q-learning": "learn", "sarsa": "learn"}
-        close = get_close_matches(cmd_name.lower(), [*COMMANDS, *aliases], 1, 0.5)
-        guess = f"solve {cmd_name}" if os.path.isfile(cmd_name) else close and aliases.get(close[0], close[0])
+        close = get_close_matches(cmd_name.lower(), [*COMMANDS, *OTHER_NAMES], 1, 0.5)
+        guess = f"solve {cmd_name}" if os.path.isfile(cmd_name) else close and OTHER_NAMES.get(close[0], close[0])
         ctx.fail(f"No such command {cmd_name!r}." + (f" Did you mean `mdpplan {guess}`?" if guess else ""))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except click.NoSuchOption as error:
+            if meant := OTHER_FLAGS.get(error.option_name):
+                raise click.NoSuchOption(error.option_name, possibilities=[meant], ctx=error.ctx) from None
             takers = [name for name in COMMANDS if error.option_name in _flags(self.get_command(ctx, name))]
             if not takers:
                 raise

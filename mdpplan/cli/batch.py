@@ -7,11 +7,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 
-from mdpplan.cli.command import Options
 from mdpplan.cli.console import Status, say
 from mdpplan.cli.destinations import output_stream, protect, write
 from mdpplan.cli.jobs import Done, Task, attempt, failure, jobs_for
 from mdpplan.cli.progress import Bar
+from mdpplan.cli.request import Options
 from mdpplan.errors import UsageError
 from mdpplan.output.render import FORMATS
 

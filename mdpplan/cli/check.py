@@ -2,9 +2,10 @@
 
 from mdpplan.cli import options as shared
 from mdpplan.cli.batch import run_batch
-from mdpplan.cli.command import Options, command
+from mdpplan.cli.command import command
 from mdpplan.cli.console import Status
 from mdpplan.cli.jobs import Finding
+from mdpplan.cli.request import Options
 from mdpplan.errors import FileError
 from mdpplan.formats import format_of, read_source
 from mdpplan.formats.source import Source

@@ -1,14 +1,13 @@
-"""The process: its exit status, its messages on standard error, and its signals."""
+"""Standard error and the exit status."""
 
-import signal
 import sys
 from collections.abc import Sequence
 from enum import IntEnum
 
 from mdpplan.cli.progress import Bar
 from mdpplan.errors import FileError, MdpError, UsageError
+from mdpplan.formats.source import shown_name
 from mdpplan.output.tables import printable
-from mdpplan.storage import compiled
 
 
 class Status(IntEnum):
@@ -27,10 +26,6 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def shown_name(file: str) -> str:
-    return "<stdin>" if file == "-" else file
-
-
 def note_lines(file: str, notes: Sequence[str], quiet: bool) -> list[str]:
     return [] if quiet else [f"{shown_name(file)}: note: {note}" for note in notes]
 
@@ -46,20 +41,3 @@ def describe(error: BaseException, file: str = "") -> str:
     else:
         cause = str(error) if isinstance(error, MdpError) else f"a fault in mdpplan, please report it: {error!r}"
     return f"{file}: {cause}" if file and not isinstance(error, UsageError) else f"Error: {cause}"
-
-
-def prepare_process() -> None:
-    """Settings for a process that ends with its job."""
-    compiled.threshold = compiled.ONE_JOB
-    sys.set_int_max_str_digits(0)  # exact answers can be long
-
-
-class Terminated(BaseException):
-    """SIGTERM, as an exception, so that unfinished files are removed on the way out."""
-
-
-def leave_on_termination() -> None:
-    def leave(number: int, frame: object) -> None:
-        raise Terminated
-
-    signal.signal(signal.SIGTERM, leave)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
-from mdpplan.cli.command import Options
+from mdpplan.cli.request import Options
 from mdpplan.errors import UsageError
 from mdpplan.files import replacing
 from mdpplan.output.render import FORMATS

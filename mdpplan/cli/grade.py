@@ -7,14 +7,15 @@ from click import Argument, Choice
 
 from mdpplan.cli import options as shared
 from mdpplan.cli.batch import run_batch
-from mdpplan.cli.command import Options, command
+from mdpplan.cli.command import command
 from mdpplan.cli.console import Status
 from mdpplan.cli.inputs import notes_on
 from mdpplan.cli.jobs import Finding
 from mdpplan.cli.parameters import Quantity, flag, setting
-from mdpplan.grading.conventions import fair_readings
+from mdpplan.cli.request import Options
 from mdpplan.grading.gradebook import gradebook
 from mdpplan.grading.marks import Grader, submissions
+from mdpplan.grading.readings import fair_readings
 from mdpplan.solvers.settling import chosen_discount
 
 PARTS = {"values": ("values",), "policy": ("policy",), "both": ("values", "policy")}

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from mdpplan.cli.command import Options
 from mdpplan.cli.progress import progress_of
+from mdpplan.cli.request import Options
 from mdpplan.errors import FileError, MdpError
-from mdpplan.formats import read_source
-from mdpplan.formats.source import Source
+from mdpplan.formats import read_model
 from mdpplan.model import Model
 from mdpplan.output.render import FORMATS
 from mdpplan.solvers.settings import Settings
@@ -17,8 +16,7 @@ from mdpplan.storage import Array
 
 
 def model_of(file: str, options: Options) -> Model:
-    with Source(file) as source:
-        return read_source(source, options.reading)
+    return read_model(file, **options.reading._asdict())
 
 
 def values_of(flag: str, text: str | None, model: Model) -> Array | None:
@@ -30,13 +28,13 @@ def values_of(flag: str, text: str | None, model: Model) -> Array | None:
         return values_from(text, model)
 
 
-def policy_of(flag: str, text: str | None, model: Model, finite: bool = False, partial: bool = False) -> Any:
+def policy_of(flag: str, text: str | None, model: Model, horizon: int | None = None, partial: bool = False) -> Any:
     if text is None:
         return None
     from mdpplan.formats.answers.given import policy_from
 
     with _naming(flag):
-        return policy_from(text, model, finite, partial)
+        return policy_from(text, model, horizon, partial)
 
 
 def states_of(options: Options, model: Model) -> list[int]:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from mdpplan.cli.command import Options
-from mdpplan.cli.console import Status, describe, note_lines, shown_name
+from mdpplan.cli.console import Status, describe, note_lines
 from mdpplan.cli.destinations import Pieces, files_for, stems, write_files
+from mdpplan.cli.request import Options
 from mdpplan.errors import MdpError, UsageError
 from mdpplan.files import replacing
+from mdpplan.formats.source import shown_name
 from mdpplan.output.render import FORMATS, whole
 from mdpplan.output.report import Report, Style
 

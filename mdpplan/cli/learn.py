@@ -10,12 +10,13 @@ from click import IntRange, Option
 
 from mdpplan.cli import options as shared
 from mdpplan.cli.batch import run_batch
-from mdpplan.cli.command import Options, command
+from mdpplan.cli.command import command
 from mdpplan.cli.destinations import Pieces, protect, write_files
 from mdpplan.cli.inputs import model_of, notes_on, start_of
 from mdpplan.cli.jobs import NO_PLOTS, Finding
 from mdpplan.cli.parameters import Quantity, flag, setting
 from mdpplan.cli.progress import Bar
+from mdpplan.cli.request import Options
 from mdpplan.learning import experiment
 from mdpplan.learning.experiment import LEARNERS, Course
 from mdpplan.output.learning import learning_report, policy_lines, reward_lines

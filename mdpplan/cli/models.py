@@ -9,11 +9,12 @@ from typing import Any
 from click import Argument, Choice, IntRange
 
 from mdpplan.cli import options as shared
-from mdpplan.cli.command import Options, command
+from mdpplan.cli.command import command
 from mdpplan.cli.console import Status, note_lines, say
 from mdpplan.cli.destinations import output_stream, protect
 from mdpplan.cli.inputs import model_of
 from mdpplan.cli.parameters import Quantity, setting
+from mdpplan.cli.request import Options
 from mdpplan.errors import UsageError
 from mdpplan.formats import SUFFIXES, WRITTEN, read_model, suffix_of, write_model, write_stream
 from mdpplan.model import Model

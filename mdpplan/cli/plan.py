@@ -1,23 +1,22 @@
 """The planners: finite, a command for each infinite-horizon method, and average."""
 
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from mdpplan import api
 from mdpplan.cli import options as shared
 from mdpplan.cli.batch import run_batch
-from mdpplan.cli.command import Options, command
-from mdpplan.cli.console import Status
+from mdpplan.cli.command import command
 from mdpplan.cli.inputs import model_of, notes_on, settings_of, states_of, values_of
 from mdpplan.cli.jobs import Finding
+from mdpplan.cli.request import Options
+from mdpplan.cli.shortfalls import finding, shortfall
 from mdpplan.errors import NoFiniteAnswer, UsageError
 from mdpplan.model import Model
 from mdpplan.output.plans import average_report, solution_report
-from mdpplan.output.report import Report, bound
-from mdpplan.results import Solution
+from mdpplan.output.report import bound
 from mdpplan.solvers import METHODS
-from mdpplan.solvers.settings import given_values
+from mdpplan.solvers.settling import given_values
 from mdpplan.solvers.steps import together
 
 ITERATING = [shared.DISCOUNT, *shared.STOPPING, shared.INITIAL_POLICY, shared.EXACT, shared.TRACE, *shared.DETAIL]
@@ -91,7 +90,7 @@ def _plan(file: str, options: Options) -> Finding:
         report = show.added_to(report)
     return finding(
         report,
-        notes_on(model, options, solution.notes),
+        notes_on(model, options, solution.notes + _unused(options)),
         shortfall(file, solution, options),
         lambda plots: plots.plan_figure(file, model, solution.values, solution.policy, course, solution.error_bound),
     )
@@ -108,24 +107,13 @@ def _average(file: str, options: Options) -> Finding:
     )
 
 
-def finding(report: Report, notes: Sequence[str], shortfalls: list[str], figure: Callable[[Any], Any]) -> Finding:
-    return Finding(report, notes, Status.FELL_SHORT if shortfalls else Status.DONE, shortfalls, figure)
-
-
-def shortfall(file: str, solution: Solution, options: Options) -> list[str]:
-    """The complaint, if the run fell short."""
-    if not solution.fell_short:
-        return []
-    if solution.stopped_by != "cap":
-        reason = f"floating point cannot prove the tolerance {solution.tolerance:g} here; try `mdpplan pi --exact`"
-    elif options.max_iterations:
-        reason = f"reached --max-iterations {options.max_iterations}"
-    else:
-        from mdpplan.solvers.run import default_cap
-
-        cap = default_cap(options.reading.exact, solution.discount)
-        reason = f"reached the default cap of {cap:,} sweeps; use `mdpplan pi`, or set --max-iterations"
-    return [f"{file}: not converged (error bound {bound(solution.error_bound)}): {reason}"]
+def _unused(options: Options) -> tuple[str, ...]:
+    """Only a note, so that a loop over the methods can give them all the same options."""
+    if options.command == "vi" and options.initial_policy:
+        return ("value iteration starts from values, so --initial-policy is not used",)
+    if options.command == "pi" and options.initial_values and options.iterations != 0:
+        return ("policy iteration starts from a policy, so --initial-values changes nothing",)
+    return ()
 
 
 def _working(model: Model, options: Options, initial_values: Any) -> list[Any]:

@@ -4,7 +4,7 @@ import sys
 import time
 from math import log
 
-from mdpplan.cli.command import Options
+from mdpplan.cli.request import Options
 from mdpplan.output.tables import printable
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.settings import TOLERANCE

@@ -7,11 +7,12 @@ from click import IntRange
 from mdpplan import api
 from mdpplan.cli import options as shared
 from mdpplan.cli.batch import run_batch
-from mdpplan.cli.command import Options, command
+from mdpplan.cli.command import command
 from mdpplan.cli.inputs import model_of, notes_on, policy_of, start_of
 from mdpplan.cli.jobs import Finding
 from mdpplan.cli.parameters import flag, setting
 from mdpplan.cli.progress import Bar
+from mdpplan.cli.request import Options
 from mdpplan.errors import UsageError
 from mdpplan.learning import simulation
 from mdpplan.output.simulation import returns_report, walk_report
@@ -44,7 +45,7 @@ def simulate(options: Options, file: str, episodes: int, max_steps: int | None, 
 def _simulate(episodes: int, max_steps: int | None, path: bool, seed: int, file: str, options: Options) -> Finding:
     model, horizon = model_of(file, options), options.horizon
     discount = chosen_discount(model, options.discount, horizon)
-    start, policy = start_of(options, model), policy_of("--policy", options.policy, model, finite=bool(horizon))
+    start, policy = start_of(options, model), policy_of("--policy", options.policy, model, horizon)
     if policy is None:
         known = api.finite_horizon(model, horizon, discount) if horizon else api.solve(model, discount)
         policy = known.policy

@@ -3,10 +3,11 @@
 from mdpplan import api
 from mdpplan.cli import options as shared
 from mdpplan.cli.batch import run_batch
-from mdpplan.cli.command import Options, command
+from mdpplan.cli.command import command
 from mdpplan.cli.inputs import model_of, notes_on, policy_of, settings_of, values_of
 from mdpplan.cli.jobs import Finding
-from mdpplan.cli.plan import finding, shortfall
+from mdpplan.cli.request import Options
+from mdpplan.cli.shortfalls import finding, shortfall
 from mdpplan.errors import UsageError
 from mdpplan.output.comparison import comparison_report
 from mdpplan.output.plans import evaluation_report
@@ -48,7 +49,7 @@ def compare(options: Options, file: str) -> int:
 
 def _evaluate(file: str, options: Options) -> Finding:
     model = model_of(file, options)
-    policy = policy_of("--policy", options.policy, model, finite=bool(options.horizon))
+    policy = policy_of("--policy", options.policy, model, options.horizon)
     settings = settings_of(file, options, model)
     final = values_of("--terminal-values", options.terminal_values, model)
     evaluation = api.evaluate_policy(

@@ -10,8 +10,8 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 
-from mdpplan.cli.console import Terminated, leave_on_termination, prepare_process
 from mdpplan.cli.jobs import Done, Job
+from mdpplan.cli.process import Terminated, leave_on_termination, prepare_process
 from mdpplan.cli.progress import Bar
 from mdpplan.storage import compiled
 

@@ -24,13 +24,13 @@ class Format(NamedTuple):
     suffixes: Mapping[str, dict[str, str]] = {}  # those that ask for it, with any options that they mean for `write`
 
 
-_TWO_INTEGERS = r"[^\w\n#]*+\d++[^\w\n#.]++\d++[^\w\n#]*+(#|$)"
+_TWO_INTEGERS = r"[^\w\n#]*+\d++[^\w\n#.]++\d++[^\w\n#]*+(#|$)(?!\s*+[SGOIHW]{2,}$)"  # and no map below
 FORMATS = {
     "matrix": Format(rf"\A\s*+{_TWO_INTEGERS}", f"^{_TWO_INTEGERS}", written=True, suffixes={"txt": {}}),
     "npz": Format(r"\APK\x03\x04", written=True, suffixes={"npz": {}}),
     "table": Format(
         sure=r"^(?![ \t]*#)(?=.*next.?state)(?=.*prob).*\n(?!\s*\d+\s+\d+\s*$)",
-        likely=r"^(?![ \t]*(#|states[ \t]*:))((?=.*(state|from))(?=.*(action|prob|reward))|[^\w\n]*+s\W+a\W)",
+        likely=r"^(?![ \t]*(#|(states|actions)[ \t]*:))((?=.*(state|from))(?=.*(action|prob|reward))|[^\w\n]*+s\W+a\W)",
         written=True,
         suffixes={"csv": {}, "tsv": {"delimiter": "\t"}},
     ),

@@ -1,12 +1,14 @@
 """The `grid` format: a map of the letters S, G, O, I, H and W."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from mdpplan import limits
 from mdpplan.formats import Reading
 from mdpplan.formats.source import Source
+from mdpplan.formats.titles import discount_above
 from mdpplan.model import Model
 from mdpplan.worlds.grid import LETTERS, grid_world
 
@@ -42,7 +44,9 @@ def read(source: Source, reading: Reading) -> Model:
             source.fault(lines[0][0], f"column 1: the map that begins here has no {what} ({letter})")
     source.stop_if_faulty()
     letters = np.frombuffer(cells.encode(), "S1").reshape(-1, width)
-    return grid_world(letters, reading.ice_success, reading.step_reward, reading.hole_reward, reading.goal_reward)
+    discount, notes = discount_above(source, lines[0][0], reading.exact)
+    model = grid_world(letters, reading.ice_success, reading.step_reward, reading.hole_reward, reading.goal_reward)
+    return replace(model, discount=discount, notes=notes)
 
 
 def _letters(text: str) -> str:

@@ -12,7 +12,7 @@ from mdpplan.formats import Reading
 from mdpplan.formats.losses import dropped, outcomes_to_write, with_final_state
 from mdpplan.formats.numbers import Numbers, discount, spelled, words_of
 from mdpplan.formats.source import Source
-from mdpplan.formats.titles import unused_discount
+from mdpplan.formats.titles import discount_above
 from mdpplan.model import END, NO_ACTION, Model
 from mdpplan.names import Names, abridged, counted, is_integer
 from mdpplan.outcomes import Listing, from_listing
@@ -45,7 +45,8 @@ def read(source: Source, reading: Reading) -> Model:
     live = ~np.isin(listing.states, ends)
     notes = [] if live.all() else ["transitions out of end states are ignored"]
     if given is None:
-        notes += unused_discount(source, settings["numstates"][0])
+        given, mention = discount_above(source, settings["numstates"][0], reading.exact)
+        notes += mention
     listing = Listing(*(column[live].astype(np.int32) for column in listing[:3]), *(each[live] for each in listing[3:]))
     lines, names = lines[live], Names.numbered("state", count, reading.one_based)
     if len(idle := np.setdiff1d(np.arange(count), np.r_[listing.states, ends])):

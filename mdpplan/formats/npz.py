@@ -30,6 +30,8 @@ def opened(source: Source, kind: str) -> Iterator[Any]:
         with np.load(source.binary(), allow_pickle=False) as archive:
             members = archive.zip.infolist()
             limits.UNPACKED_BYTES.check(sum(member.file_size for member in members) - source.size)
+            if {"[Content_Types].xml", "mimetype"}.intersection(archive.files):
+                raise MdpError("a spreadsheet or document: save it as CSV or plain text")
             if "version" not in archive or "kind" not in archive:
                 raise MdpError(f"not an mdpplan {kind}: an archive of {', '.join(archive.files[:6])}")
             if archive["version"] > VERSION:

@@ -18,11 +18,18 @@ MOST_FAULTS = 10_000
 NOT_TEXT = "\N{REPLACEMENT CHARACTER}"
 
 
+def shown_name(path: Path) -> str:
+    return "<stdin>" if path == "-" else os.fspath(path)
+
+
 class Source:
-    """Can be read more than once, even from a pipe. Within its `with` block, every error gains the file's name."""
+    """Can be read again and again, even from a pipe, but by one reader at a time: they share a position.
+
+    Within its `with` block, every error gains the file's name.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.name = "<stdin>" if path == "-" else os.fspath(path)
+        self.name = shown_name(path)
         self.faults: list[Fault] = []
         try:
             self._file: IO[bytes] = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115

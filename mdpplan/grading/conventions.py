@@ -2,45 +2,23 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 
 from mdpplan.errors import MdpError
-from mdpplan.formats import Reading, read_source
+from mdpplan.formats.answers import Written
 from mdpplan.formats.answers.given import action_from
-from mdpplan.formats.answers.written import Written
+from mdpplan.formats.answers.section import converted, translated
 from mdpplan.formats.numbers import number
-from mdpplan.formats.source import Source
 from mdpplan.grading.key import UNKNOWN, Attempt, Key
-from mdpplan.model import NO_ACTION, Model
+from mdpplan.model import NO_ACTION
 from mdpplan.names import Names
-from mdpplan.rounding import NOISE
 from mdpplan.storage import Array
 
 EXTRA_COLUMN = "a first column for 0 steps to go"
 MISSING = "inf"  # stands in for a column that is not there, and is wrong as a value and as an action
-
-
-def fair_readings(file: str, reading: Reading) -> dict[str, Model]:
-    """The model as we read it, under the name "", and as a student may fairly have, under a description."""
-    with Source(file) as source:
-        model = read_source(source, reading)
-        readings = {"": model}
-        if reading.zero_rows == "auto" and len(model.rewards) < len(model.states) * len(model.actions):
-            with suppress(MdpError):
-                other = read_source(source, reading._replace(zero_rows="stop"))
-                if len(other.rewards) > len(model.rewards):
-                    readings["zero rows pay and stop"] = other
-    if reading.rows == "auto" and model.sums.drift > NOISE:
-        for name, each in list(readings.items()):
-            prefix = f"{name}; " if name else ""
-            readings[prefix + "rounded rows as written"] = replace(each, rule="as-written")
-            readings[prefix + "rounded rows rescaled"] = replace(each, rule="rescale")
-    return readings
 
 
 def attempts(written: Written, key: Key, tolerance: float) -> Iterator[Attempt]:
@@ -53,7 +31,7 @@ def attempts(written: Written, key: Key, tolerance: float) -> Iterator[Attempt]:
     for base, (value_words, laid), (policy_words, also) in product(bases, values, policies):
         numbers = allowance = policy = None
         if value_words is not None:
-            numbers, allowance = _each(_value, value_words, float), np.maximum(tolerance, _rounding(value_words))
+            numbers, allowance = converted(value_words, _value, float), np.maximum(tolerance, _rounding(value_words))
         if policy_words is not None:
             policy = _policy(policy_words, model.actions.counting_from(base), key)
         counting = (f"actions count from {base}",) if base != first and policy is not None else ()
@@ -66,7 +44,7 @@ def _layouts(
     if words is None:
         return [(None, ())]
     found: list[tuple[Array | None, tuple[str, ...]]] = []
-    for turned, matrix in (((), words), (("a column per state",), words.T)):
+    for turned, matrix in ((), words), (("a column per state",) if len(words) > 1 else (), words.T):
         if len(matrix) == states:
             if matrix.shape[1] == (horizon or 1):
                 found.append((matrix, turned))
@@ -77,13 +55,10 @@ def _layouts(
             elif horizon and matrix.shape[1] == horizon - 1:
                 found.append((np.c_[matrix, np.full(states, MISSING)], turned))
     if not found:
-        raise MdpError(f"{what}: found {len(words)} × {words.shape[1]} entries, expected {states} × {horizon or 1}")
+        hint = " (for a finite horizon, add -H N)" if not horizon and states in words.shape else ""
+        expected = f"expected {states} × {horizon or 1}{hint}"
+        raise MdpError(f"{what}: found {len(words)} × {words.shape[1]} entries, {expected}")
     return found
-
-
-def _each(convert: Callable[[str], object], words: Array, kind: type) -> Array:
-    meanings = {word: convert(word) for word in set(words.flat)}
-    return np.frompyfunc(meanings.get, 1, 1)(words).astype(kind)
 
 
 def _value(word: str) -> float:
@@ -95,12 +70,12 @@ def _policy(words: Array, actions: Names, key: Key) -> Array:
     listed = {word: [word] if actions.named and actions.alike(word) else word.split("/") for word in set(words.flat)}
     longest = min(max(map(len, listed.values())), len(actions) + 1)
     policy, *others = (
-        _each({word: _action(parts[place % len(parts)], actions) for word, parts in listed.items()}.get, words, int)
+        translated(words, {word: _action(parts[place % len(parts)], actions) for word, parts in listed.items()})
         for place in range(longest)
     )
     for other in others:
         policy = np.where(key.wrong_actions(Attempt(None, None, other)), other, policy)
-    return policy
+    return policy.astype(int)
 
 
 def _action(word: str, actions: Names) -> int:
@@ -122,7 +97,7 @@ def _rounding(words: Array) -> Array:
     most_digits = max((typed[word] + before for word, before in whole.items()), default=0)
     implied = {word: min(most_places, most_digits - before) for word, before in whole.items()}
     halves = {word: 0.5 * 10.0 ** -max(places, implied.get(word, most_places)) for word, places in typed.items()}
-    return _each(lambda word: halves.get(word, 0) * (1 + 1e-9), words, float)
+    return converted(words, lambda word: halves.get(word, 0) * (1 + 1e-9), float)
 
 
 def _decimal_places(word: str) -> int | None:

@@ -8,11 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mdpplan.errors import MdpError
-from mdpplan.formats.answers import read_answer
-from mdpplan.formats.answers.written import Written
+from mdpplan.formats.answers import Written, read_answer
 from mdpplan.grading.conventions import EXTRA_COLUMN, attempts
 from mdpplan.grading.key import UNKNOWN, Attempt, Key
-from mdpplan.grading.slips import Slips
+from mdpplan.grading.slips import STARTS_AT_2, Slips
 from mdpplan.model import Model
 from mdpplan.names import counted
 from mdpplan.output.choices import best_actions
@@ -74,12 +73,12 @@ class Grader:
             return Mark(name, "right", contents, conventions)
         readings.sort(key=lambda each: (self._unplayable(each), key.mistakes(each)))
         slip, attempt = self.slips.that_fits(readings) or ("", readings[0])
-        if EXTRA_COLUMN in attempt.conventions and "start at 2" in slip:
+        if EXTRA_COLUMN in attempt.conventions and slip == STARTS_AT_2:
             return Mark(name, "wrong", contents, (), "horizon off by one: there is a column too many")
         return Mark(name, "wrong", contents, attempt.conventions, slip, self._first_wrong(attempt), key.loss(attempt))
 
     def _read(self, files: Sequence[str]) -> Written:
-        parts = [read_answer(file, self.key.model, self.key.horizon is not None) for file in files]
+        parts = [read_answer(file, self.key.model, self.key.horizon) for file in files]
         for kind in "values", "policy":
             if sum(getattr(part, kind) is not None for part in parts) > 1:
                 raise MdpError(f"more than one of {', '.join(files)} holds the {kind}")

@@ -16,6 +16,7 @@ from mdpplan.solvers.value_iteration import value_iteration
 from mdpplan.storage import Array
 
 DISCOUNTS = 0.9, 1, 0.95, 0.99, 0.5, 0.8, 0.1, 0.999, 0.7, 0.75, 0.85, 0.6, 0.4, 0.3, 0.25, 0.2, 0.98, 0.97, 0.96
+STARTS_AT_2 = "horizon off by one: the columns start at 2 steps to go"
 EARLY = 5000  # sweeps within which to look for the submitted values
 
 Fits = Iterator[tuple[str, Attempt]]  # a slip, and the reading of the submission that agrees with it
@@ -63,7 +64,7 @@ class Slips:
         keys = []
         if horizon:
             longer = Key(model, discount, horizon + 1, slice(1, None))
-            keys.append(("horizon off by one: the columns start at 2 steps to go", longer))
+            keys.append((STARTS_AT_2, longer))
         keys += [(f"another discount: {each:g}", Key(model, each, horizon)) for each in DISCOUNTS if each != discount]
         states, actions = len(model.states), len(model.actions)
         if len(model.rewards) == states * actions:

@@ -9,7 +9,7 @@ from mdpplan.names import counted
 from mdpplan.output.choices import by_state_and_action, q_table, tied_actions
 from mdpplan.output.maps import maps_of
 from mdpplan.output.report import BY_STATE, BY_STEPS, Indexes, Report, Style, bound
-from mdpplan.output.tables import Table, Words, long_form, named
+from mdpplan.output.tables import Table, Words, action_numbers, long_form, named
 from mdpplan.results import AverageSolution, Evaluation, Solution
 from mdpplan.solvers import METHODS
 from mdpplan.storage import Array
@@ -131,16 +131,9 @@ def _report(
         tables = [Table("", ["state", *amounts, "action"], [states, *amounts.values(), shown])]
 
     def bare(part: str) -> Table:
-        return Table("", [], [first if part == "values" else action_numbers(model)[record["policy"].positions]])
+        return Table("", [], [first if part == "values" else action_numbers(model.actions)[record["policy"].positions]])
 
     return Report(heading, tables, record, lambda: _sheet(model, amounts, shown), bare)
-
-
-def action_numbers(model: Model) -> Array:
-    """What stands for each action where only numbers will do. The last entry, for no action, is -1."""
-    actions = model.actions
-    numbers = map(int, actions) if actions.numeric else range(actions.first, actions.first + len(actions))
-    return np.array([*numbers, -1])
 
 
 def _sheet(model: Model, amounts: dict[str, Array], shown: Any) -> Table:

@@ -12,7 +12,7 @@ from mdpplan.errors import UsageError
 from mdpplan.formats.cells import cell
 from mdpplan.output.records import json_line, npz
 from mdpplan.output.report import BY_STATE, BY_STEPS, Indexes, Report, Style, comments
-from mdpplan.output.tables import Table, Words, aligned, delimited, printable
+from mdpplan.output.tables import Table, Words, action_numbers, aligned, delimited, printable
 
 
 class Format(NamedTuple):
@@ -53,11 +53,12 @@ def _csv_cell(word: str) -> str:
 
 
 def cs747(report: Report, style: Style) -> Iterator[str]:
-    """A line of `value action` per state, with action 0 where there is none."""
+    """A line of `value action` per state, with the first action where there is none."""
     values, policy = np.asarray(report.record.get("values")), report.record.get("policy")
     if not isinstance(policy, Indexes) or values.ndim != 1:
         raise UsageError("--format cs747 holds one value and action per state: use it with vi, pi, mpi, lp or solve")
-    return delimited(Table("", [], [values, policy.positions.clip(0)]), style.digits, str, " ")
+    numbers = action_numbers(report.record["actions"])[policy.positions.clip(0)]
+    return delimited(Table("", [], [values, numbers]), style.digits, str, " ")
 
 
 def _typeset(report: Report, style: Style) -> Iterator[str]:

@@ -50,6 +50,12 @@ def named(names: Names, picks: Array | None = None) -> Column:
     return Words(names, picks, not names.named)
 
 
+def action_numbers(actions: Names) -> Array:
+    """What stands for each action where only numbers will do. The last entry, for no action, is -1."""
+    numbers = map(int, actions) if actions.numeric else range(actions.first, actions.first + len(actions))
+    return np.array([*numbers, -1])
+
+
 def printable(text: str) -> str:
     """Control characters spelled out, so that a name cannot break a line or command a terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -13,6 +13,8 @@ from mdpplan.solvers.settling import signed
 from mdpplan.solvers.steps import Step, together
 from mdpplan.storage import Array
 
+MOST_SWEEPS = 10
+
 
 class Convergence:
     """Watches a run, counts its work, and samples its error against the `optimum`."""
@@ -37,11 +39,11 @@ class Entry(NamedTuple):
     true_error: float
 
 
-def compare(model: Model, problem: Problem, settings: Settings, most_sweeps: int = 10) -> tuple[Solution, list[Entry]]:
-    """The optimum, then VI, PI, and MPI with 1 to `most_sweeps` evaluation sweeps, all from the same start."""
+def compare(model: Model, problem: Problem, settings: Settings) -> tuple[Solution, list[Entry]]:
+    """The optimum, then VI, PI, and MPI with 1 to MOST_SWEEPS evaluation sweeps, all from the same start."""
     optimum = optimize(model, problem, "solve", Settings(tolerance=0.0, choices=True))
     entries = []
-    for method, sweeps in [("vi", None), ("pi", None), *(("mpi", count) for count in range(1, most_sweeps + 1))]:
+    for method, sweeps in [("vi", None), ("pi", None), *(("mpi", count) for count in range(1, MOST_SWEEPS + 1))]:
         course = Convergence(model, optimum.values)
         solution = optimize(
             model, problem, method, settings._replace(eval_sweeps=sweeps, watch=together(course, settings.watch))

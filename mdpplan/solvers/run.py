@@ -65,6 +65,18 @@ def default_cap(exact: bool, discount: Number) -> float:
     return UNDISCOUNTED_SWEEPS if discount == 1 else math.inf
 
 
+class Record:
+    """The best bound so far."""
+
+    error, number = math.inf, 0
+
+    def stands(self, number: int, error: float) -> bool:
+        """Whether it has not been bettered, by a hundredth, for a quarter of the run and for ten iterations."""
+        if error < 0.99 * self.error:
+            self.error, self.number = error, number
+        return number - self.number > max(10, number // 4)
+
+
 class Run:
     """One method on one problem, under either stopping rule."""
 
@@ -80,7 +92,7 @@ class Run:
     def until_proven(self) -> Ending:
         """Stop once every value is proven to be within the tolerance, or rounding allows no more progress."""
         criterion, tolerance = self._criterion(), self.start.tolerance
-        due, record, record_at = 1, math.inf, 0
+        due, record = 1, Record()
         for number, step, capped in self._steps(criterion):
             if not capped and (number < due or not step.settled):
                 continue
@@ -90,9 +102,7 @@ class Run:
                 return Ending(criterion.conclude(found, 2 * found.error, step), number, "bound", step.route)
             if capped:
                 return Ending(criterion.conclude(found, 0), number, "cap", step.route)
-            if found.error < 0.99 * record:
-                record, record_at = found.error, number
-            stalled = number - record_at > max(10, number // 4) and criterion.rounding_can_explain(found)
+            stalled = record.stands(number, found.error) and criterion.rounding_can_explain(found)
             if stalled or found.error <= 2 * found.floor:
                 break
         found = criterion.polished(step.values, tolerance)

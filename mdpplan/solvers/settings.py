@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from mdpplan.errors import MdpError, UsageError
+from mdpplan.errors import UsageError
 from mdpplan.model import Model
-from mdpplan.solvers.settling import LARGEST_VALUE, signed
+from mdpplan.solvers.settling import given_values, signed
 from mdpplan.solvers.steps import Start, Watcher
 from mdpplan.storage import Array
 
@@ -59,19 +59,3 @@ class Settings(NamedTuple):
             count = getattr(self, name)
             if count is not None and not (isinstance(count, int | np.integer) and count >= least):
                 raise UsageError(f"{name} must be a whole number from {least}, got {count}")
-
-
-def given_values(model: Model, values: Sequence[Any] | Array | None) -> Array:
-    """A user's value for each state, or zeros, in the model's kind of number."""
-    if values is None:
-        return np.zeros(len(model.states), model.rewards.dtype)
-    floats = np.array(values, float)
-    if floats.shape != (len(model.states),):
-        raise MdpError(f"expected a value for each of the {len(model.states)} states, got the shape {floats.shape}")
-    if not (abs(floats) <= LARGEST_VALUE).all():
-        raise MdpError(f"values must be finite, and at most {LARGEST_VALUE:g} in size")
-    if not model.transitions.exact:
-        return floats
-    from mdpplan.storage.rational import fractions
-
-    return fractions(np.array(values, object))

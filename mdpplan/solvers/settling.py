@@ -1,8 +1,11 @@
 """The step between a model and the solvers, which settles discount, sign and row scale."""
 
 import math
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from mdpplan import limits
 from mdpplan.errors import MdpError, UsageError
@@ -82,3 +85,20 @@ def row_notes(model: Model, discount: Number, steps: float = math.inf) -> tuple[
 def signed(model: Model, values: Array) -> Array:
     """Convert values between the model's sign and the solvers', either way."""
     return 0 - values if model.minimize else values
+
+
+def given_values(model: Model, values: Sequence[Any] | Array | None) -> Array:
+    """A user's value for each state, or zeros, in the model's kind of number."""
+    if values is None:
+        return np.zeros(len(model.states), model.rewards.dtype)
+    values = model.states.arranged(values)
+    floats = np.array(values, float)
+    if floats.shape != (len(model.states),):
+        raise MdpError(f"expected a value for each of the {len(model.states)} states, got the shape {floats.shape}")
+    if not (abs(floats) <= LARGEST_VALUE).all():
+        raise MdpError(f"values must be finite, and at most {LARGEST_VALUE:g} in size")
+    if not model.transitions.exact:
+        return floats
+    from mdpplan.storage.rational import fractions
+
+    return fractions(np.array(values, object))

@@ -8,6 +8,7 @@ import numpy as np
 
 from mdpplan.errors import MdpError
 from mdpplan.formats.answers import read_answer
+from mdpplan.formats.answers.section import converted
 from mdpplan.formats.answers.vocabulary import PLACEHOLDERS
 from mdpplan.formats.numbers import number
 from mdpplan.model import NO_ACTION, Model
@@ -17,11 +18,11 @@ from mdpplan.storage import Array
 
 def values_from(text: str, model: Model) -> Array:
     """States that a list of `name=value` leaves out are worth 0. Of a matrix, the last column is taken."""
-    words = _matrix(text, model, "values", False)[0][:, -1] if _is_file(text) else _listed(text, model, lambda _: "0")
+    words = _matrix(text, model, "values", None)[0][:, -1] if _is_file(text) else _listed(text, model, lambda _: "0")
     return np.array([number(word, model.transitions.exact) for word in words])
 
 
-def policy_from(text: str, model: Model, finite: bool = False, partial: bool = False) -> Any:
+def policy_from(text: str, model: Model, horizon: int | None = None, partial: bool = False) -> Any:
     """(S,), (S, H) or "uniform". If `partial`, states that a list of `name=action` leaves out take their first."""
     first_actions, actions = model.row_actions[model.starts[:-1]], model.actions
 
@@ -31,7 +32,7 @@ def policy_from(text: str, model: Model, finite: bool = False, partial: bool = F
         return model.action_name(first_actions[state])
 
     if _is_file(text):
-        words, counts_from = _matrix(text, model, "policy", finite)
+        words, counts_from = _matrix(text, model, "policy", horizon)
         actions = actions if counts_from is None else actions.counting_from(counts_from)
     elif not partial and text.lower() in ("uniform", "random") and not actions.alike(text):
         return "uniform"
@@ -40,7 +41,7 @@ def policy_from(text: str, model: Model, finite: bool = False, partial: bool = F
     else:
         words = np.array(_listed(text, model, unlisted), object)[:, None]
     words[first_actions == NO_ACTION] = "-"
-    policy = np.frompyfunc({word: action_from(word, actions) for word in set(words.flat)}.get, 1, 1)(words).astype(int)
+    policy = converted(words, lambda word: action_from(word, actions), int)
     if (policy == NO_ACTION).all() and "any" in words:
         return "uniform"
     for column in policy.T:
@@ -74,6 +75,8 @@ def _items(text: str) -> list[str]:
 
 def _listed(text: str, model: Model, unlisted: Callable[[int], str]) -> list[str]:
     items, count = _items(text), len(model.states)
+    if len(items) == 1 < count:
+        items = items[0].split()  # as NumPy prints a vector
     if all("=" in item for item in items):
         given = {model.states.find(item.rpartition("=")[0].strip()): item.rpartition("=")[2].strip() for item in items}
         if len(given) < len(items):
@@ -85,8 +88,8 @@ def _listed(text: str, model: Model, unlisted: Callable[[int], str]) -> list[str
     return items
 
 
-def _matrix(path: str, model: Model, kind: str, finite: bool) -> tuple[Array, int | None]:
-    written = read_answer(path, model, finite, kind)
+def _matrix(path: str, model: Model, kind: str, horizon: int | None) -> tuple[Array, int | None]:
+    written = read_answer(path, model, horizon, kind)
     words, count = getattr(written, kind), len(model.states)
     if words is None:
         raise MdpError(f"{path} holds no {kind}")

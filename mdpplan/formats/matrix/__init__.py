@@ -1,7 +1,6 @@
 """The `matrix` format: `n m`, then m transition matrices of n × n, then the rewards."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -11,7 +10,7 @@ from mdpplan.formats.matrix.body import Body, read_body
 from mdpplan.formats.matrix.layout import find_header
 from mdpplan.formats.numbers import words_of
 from mdpplan.formats.source import Source
-from mdpplan.formats.titles import unused_discount
+from mdpplan.formats.titles import discount_above
 from mdpplan.model import Model
 from mdpplan.names import Names, counted
 from mdpplan.rounding import half_unit
@@ -27,10 +26,11 @@ def read(source: Source, reading: Reading) -> Model:
     order = by_state(header.states, header.actions)
     rewards, starts = body.rewards.ravel(), np.arange(0, len(order) + 1, header.actions, dtype=np.int32)
     row_actions, endings = np.arange(len(order), dtype=np.int32) % header.actions, None
-    notes: tuple[str, ...] = ()
+    discount, notes = discount_above(source, header.line, reading.exact)
     if body.zero.any():
         zero = body.zero[order]
-        kept, notes = _zero_rows(source, reading, zero.reshape(body.rewards.shape), body, states, actions)
+        kept, note = _zero_rows(source, reading, zero.reshape(body.rewards.shape), body, states, actions)
+        notes = note, *notes
         endings = zero[kept].astype(int).astype(rewards.dtype) if zero[kept].any() else None
         order, rewards, starts, row_actions = order[kept], rewards[kept], starts_of(kept)[starts], row_actions[kept]
 
@@ -42,13 +42,10 @@ def read(source: Source, reading: Reading) -> Model:
                 wanted[number] = sum(half_unit(word) * count for word, count in typed.items())
         return np.array(list(wanted.values()))
 
-    def refuse(faults: Iterator[tuple[int, str]]) -> None:
-        source.refuse((body.lines[order[row]], cause) for row, cause in faults)
-
     model = Model.checked(
         body.transitions.take(order), rewards, starts, row_actions, states, actions,
-        explained=explained, refuse=refuse, endings=endings, rule=reading.rows,
-        notes=notes + unused_discount(source, header.line),
+        explained=explained, refuse=source.refusal(body.lines[order]), endings=endings, rule=reading.rows,
+        discount=discount, notes=notes,
     )  # fmt: skip
     source.stop_if_faulty()
     return model
@@ -56,7 +53,7 @@ def read(source: Source, reading: Reading) -> Model:
 
 def _zero_rows(
     source: Source, reading: Reading, zero: Array, body: Body, states: Names, actions: Names
-) -> tuple[Array, tuple[str, ...]]:
+) -> tuple[Array, str]:
     """Which rows to keep, by state and action, and a note that says so."""
     terminal = zero.all(axis=1, keepdims=True)
     elsewhere = zero & ~terminal
@@ -76,7 +73,7 @@ def _zero_rows(
         effects.append(counted(elsewhere.sum(), "action") + (" pay and stop" if stop else " unavailable"))
     if terminal.any():
         effects.append(counted(terminal.sum(), "terminal state") + ", paying the best reward once")
-    return (~elsewhere | stop).ravel(), ("zero rows make " + " and ".join(effects),)
+    return (~elsewhere | stop).ravel(), "zero rows make " + " and ".join(effects)
 
 
 def write(model: Model, stream: BinaryIO) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpplan import limits
+from mdpplan.formats.matrix.labels import Labels
 from mdpplan.formats.matrix.layout import Header, check_blocks, rewards_of
 from mdpplan.formats.matrix.scan import Scan, scans
 from mdpplan.formats.numbers import Numbers
@@ -29,7 +30,8 @@ def read_body(source: Source, header: Header, exact: bool) -> Body:
     if exact:
         limits.EXACT_STATES.check(states)
     wanted, lines, parts, rest, left_over = states * actions, [], [], [], 0
-    for first_line, scan in scans(source, header.line, header.commas_separate, _numbers(source, header, exact)):
+    numbers, labels = _numbers(source, header, exact), Labels(source)
+    for first_line, scan in scans(source, header.line, header.commas_separate, numbers, labels):
         filled = scan.counts.nonzero()[0]
         lines.append(filled + first_line)
         cut = filled[wanted] if wanted < len(filled) else len(scan.counts)
@@ -46,6 +48,7 @@ def read_body(source: Source, header: Header, exact: bool) -> Body:
         expected = f"{counted(actions, 'block')} of {states} rows, then the rewards"
         last = all_lines.max(initial=header.line)
         source.fail(last, f"the file ends after {counted(len(all_lines), 'row')}, expected {expected}")
+    labels.check_rewards_follow(all_lines[states * actions - 1])
     check_blocks(source, header, all_lines)
     rewards = rewards_of(source, header, rest, all_lines[states * actions - 1 :], exact)
     if source.faults and sum(part.count for part in parts) < states * actions:

@@ -1,10 +1,12 @@
 """Judging a matrix file's layout by its lines: the header, the blocks, and the shape of the rewards."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from mdpplan import limits
+from mdpplan.formats.matrix.labels import may_hold_labels
 from mdpplan.formats.matrix.scan import Scan
 from mdpplan.formats.numbers import words_of
 from mdpplan.formats.source import Source
@@ -25,20 +27,29 @@ def find_header(source: Source) -> Header:
     for number, line in lines:
         words = words_of(line, True)
         if words and all(word.lstrip("+-.")[:1].isdigit() for word in words):
-            sizes = [word.removesuffix(".0") for word in words]
-            if len(sizes) != 2 or not all(size.isdecimal() and len(size) < 19 and int(size) for size in sizes):
+            sizes = list(map(_size, words))
+            if len(sizes) != 2 or not all(sizes):
                 expected = "expected the header `n m`, the numbers of states and actions on one line"
                 source.fail(number, f"{expected}; found {' '.join(words)[:40]!r}")
-            states, actions = map(int, sizes)
+            states, actions = sizes
             limits.STATES.check(states)
             limits.ACTIONS.check(actions)
-            first_row = next((row for _, row in lines if any(map(str.isdigit, row))), "")
+            rows = (row for _, row in lines if any(map(str.isdigit, row)) and not may_hold_labels(row))
+            first_row = next(rows, "")
             commas = "," in line or ("," in first_row and len(words_of(first_row, False)) < states)
             return Header(number, states, actions, commas)
     if not source.head.strip():
         source.fail(0, "the file is empty")
     found = source.head[:40].strip()
     source.fail(1, f"not a model in a known format (a matrix file starts with `n m`); found {found!r}")
+
+
+def _size(word: str) -> int:
+    """A whole number from 1, even as `numpy.savetxt` writes it; else 0."""
+    with suppress(ValueError):
+        if 1 <= (size := float(word)) < 1e18 and size.is_integer():
+            return int(size)
+    return 0
 
 
 def check_blocks(source: Source, header: Header, lines: Array) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mdpplan.formats.matrix.labels import Labels
 from mdpplan.formats.numbers import Numbers, words_of
 from mdpplan.formats.source import BLOCK, Source
 from mdpplan.storage import Array, compiled
@@ -42,7 +43,9 @@ class Scan(NamedTuple):
         return values
 
 
-def scans(source: Source, skip: int, commas_separate: bool, numbers: Numbers) -> Iterator[tuple[int, Scan]]:
+def scans(
+    source: Source, skip: int, commas_separate: bool, numbers: Numbers, labels: Labels
+) -> Iterator[tuple[int, Scan]]:
     """Each block after `skip` lines, with the number of its first line."""
     line = skip + 1
     blocks: Iterator[tuple[str, Scan | None]] = ((text, None) for text in source.blocks(skip))
@@ -50,7 +53,8 @@ def scans(source: Source, skip: int, commas_separate: bool, numbers: Numbers) ->
         arrow = source.size > ARROW_REPAID and compiled.installed("pyarrow")
         blocks = compiled.ahead(lambda text: _bulk(text, commas_separate, arrow), source.blocks(skip))
     for text, bulk in blocks:
-        scan = bulk if bulk and not numbers.decimal_commas else _careful(source, text, line, commas_separate, numbers)
+        scan = None if numbers.decimal_commas else bulk
+        scan = scan or _careful(source, labels.taken_out_of(text, line), line, commas_separate, numbers)
         yield line, scan
         line += len(scan.counts)
 

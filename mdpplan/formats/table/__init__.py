@@ -12,10 +12,11 @@ from mdpplan.formats.numbers import discount
 from mdpplan.formats.source import Source
 from mdpplan.formats.table.careful import read_carefully
 from mdpplan.formats.table.columns import Cells
-from mdpplan.formats.table.header import find_header
-from mdpplan.formats.table.naming import case_hint, misnamed, names_of
+from mdpplan.formats.table.header import Header, find_header
+from mdpplan.formats.table.naming import case_twins, misnamed, names_of
 from mdpplan.formats.table.quick import read_quickly
 from mdpplan.formats.table.writer import write
+from mdpplan.formats.titles import discount_above
 from mdpplan.model import Model
 from mdpplan.names import Names, abridged
 from mdpplan.outcomes import from_listing
@@ -32,18 +33,18 @@ def read(source: Source, reading: Reading) -> Model:
     header = find_header(source)
     if not reading.exact and (cells := read_quickly(source, header)):
         try:
-            return _model(source, reading, cells, header.costs)
+            return _model(source, reading, cells, header)
         except _NeedsLines:
             del cells
-    return _model(source, reading, read_carefully(source, header, reading.exact), header.costs)
+    return _model(source, reading, read_carefully(source, header, reading.exact), header)
 
 
-def _model(source: Source, reading: Reading, cells: Cells, costs: bool) -> Model:
+def _model(source: Source, reading: Reading, cells: Cells, header: Header) -> Model:
     def refuse(faults: Iterator[tuple[Any, str]]) -> None:
         for position, cause in faults:
             if cells.lines is None:
                 raise _NeedsLines
-            source.fault(cells.lines[position], cause + case_hint(cause, states, actions))
+            source.fault(cells.lines[position], f"{cause}; {twins[0]}" if twins and "sum to" in cause else cause)
         source.stop_if_faulty()
 
     def half_units() -> Array:
@@ -55,14 +56,18 @@ def _model(source: Source, reading: Reading, cells: Cells, costs: bool) -> Model
     states = names_of("state", cells.state_words, [listing.states, listing.next_states], reading.one_based)
     listed_actions = cells.settings.get("actions", (0, []))[1]
     actions = names_of("action", cells.action_words, [listing.actions], reading.one_based, listed_actions)
+    twins = [twin for names in (states, actions) if (twin := case_twins(names))]
     has_rows = np.zeros(len(states) + 1, bool)
     has_rows[listing.states] = True
     terminal = np.flatnonzero(~has_rows[:-1])
     refuse(misnamed(listing, states, actions, terminal))
-    extras = {"rule": reading.rows, "minimize": costs} | _settings(source, cells, states, reading)
+    extras = {"rule": reading.rows, "minimize": header.costs} | _settings(source, cells, states, reading)
+    notes = [f"{twin}, and are kept apart" for twin in twins]
     if rowless := [states[state] for state in terminal.tolist()]:
-        extras["notes"] = (f"no rows, so terminal and worth 0: {abridged(rowless)}",)
-    return from_listing(listing, states, actions, half_units, refuse, **extras)
+        notes.append(f"no rows, so terminal and worth 0: {abridged(rowless)}")
+    if "discount" not in extras:
+        notes += discount_above(source, header.line, reading.exact)[1]
+    return from_listing(listing, states, actions, half_units, refuse, notes=tuple(notes), **extras)
 
 
 def _position(names: Names, word: str) -> int:

@@ -105,7 +105,9 @@ def _tidied(
             if len(row) <= max(header.places) - (header.places[2] == max(header.places)):
                 source.fault(line, f"found {len(row)} of the header's {header.width} cells")
             elif "".join(row[header.width :]).strip():
-                source.fault(line, f"found {len(row)} cells, expected {header.width}: is there a comma in a cell?")
+                source.fault(
+                    line, f"found {len(row)} cells, expected {header.width}: is there a {header.delimiter!r} in a cell?"
+                )
             else:
                 kept.append([(*row, "")[place] for place in header.places])
                 lines.append(line)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -32,26 +33,27 @@ def names_of(kind: str, words: Any, columns: list[Array], first: int, listed: Se
         return _by_value(kind, words, columns, first)
     text = "\n".join(["", *words, ""])
     if re.fullmatch(INTEGERS, text) and text.count("\n") == len(words) + 1:
-        words = [word.strip().partition(".")[0] for word in words]
-        if not re.search(LEADING_ZERO, text):
-            return _by_value(kind, np.array([int(word or NO_INTEGER) for word in words]), columns, first)
-        listed = sorted(filter(None, words), key=int)  # 00, 01 and 10 are kept as they are spelled
-    elif listed or not text.isascii() or re.search(UNTIDY, text):
-        words = [unicodedata.normalize("NFC", name_in(word)) for word in words]
-    elif "" not in words:
-        return Names(kind, words, first)
-    else:
-        present = np.fromiter(map(bool, words), bool, len(words))
-        _replace(columns, np.where(present, present.cumsum() - 1, -1))
-        return Names(kind, list(filter(None, words)), first)
-    labels = [name for name in dict.fromkeys([*map(name_in, listed), *words]) if name]
+        digits = [word.strip().partition(".")[0] for word in words]
+        if re.search(LEADING_ZERO, text):  # 00, 01 and 10 are kept as they are spelled
+            return _in_order(kind, digits, sorted(filter(None, digits), key=int), columns, first)
+        return _by_value(kind, np.array([int(word or NO_INTEGER) for word in digits]), columns, first)
+    if listed or not text.isascii() or re.search(UNTIDY, text):
+        tidy = [unicodedata.normalize("NFC", name_in(word)) for word in words]
+        return _in_order(kind, tidy, [*map(name_in, listed), *tidy], columns, first)
+    present = np.fromiter(map(bool, words), bool, len(words))  # tidy words are all different, and need no index
+    _replace(columns, np.where(present, present.cumsum() - 1, -1))
+    return Names(kind, words if present.all() else list(filter(None, words)), first)
+
+
+def _in_order(kind: str, words: list[str], order: list[str], columns: list[Array], first: int) -> Names:
+    labels = [name for name in dict.fromkeys(order) if name]
     places = {name: place for place, name in enumerate(labels)} | {"": -1}
     _replace(columns, np.array([places[word] for word in words]))
     return Names(kind, labels, first)
 
 
 def _by_value(kind: str, integers: Array, columns: list[Array], first: int) -> Names:
-    values = np.sort(integers[integers != NO_INTEGER])
+    values = np.sort(integers[integers != NO_INTEGER])  # np.unique hashes, which takes several times as long
     values = values[runs_of(values)[:-1]]
     _replace(columns, np.where(integers != NO_INTEGER, values.searchsorted(integers), -1))
     if len(values) and values[-1] - values[0] == len(values) - 1:
@@ -97,10 +99,14 @@ def _terminal_by_mistake(states: Names, terminal: list[int]) -> Iterator[tuple[i
             yield state, f", and differs from {name!r} only by {'leading zeros' if name.isdigit() else 'letter case'}"
 
 
-def case_hint(cause: str, *kinds: Names) -> str:
-    """Outcomes typed in two letter cases fall into two rows, neither of which sums to 1."""
-    pair = re.match(r"action (.*), state (.*): probabilities sum", cause)
-    for names, name in zip(kinds, pair.groups()[::-1] if pair else ()):
-        if names.named and len(alike := names.alike(name)) > 1:
-            return f"; {' and '.join(repr(names[each]) for each in alike)} differ only by letter case"
-    return ""
+def case_twins(names: Names) -> str:
+    """The first names that differ only by letter case, if any do. They may be meant, or a slip."""
+    text = "" if isinstance(names.labels, range) else "\n".join(names.labels)
+    if text == text.lower() or text == text.upper():
+        return ""
+    folded = Counter(map(str.casefold, names))
+    twin = next((name for name, count in folded.items() if count > 1), None)
+    if twin is None:
+        return ""
+    spellings = " and ".join(repr(name) for name in names if name.casefold() == twin)
+    return f"the {names.kind}s {spellings} differ only by letter case"

@@ -21,6 +21,10 @@ class _Untidy(Exception):
     """A comment, an odd quote, a missing number or no rows at all."""
 
 
+class _NotIntegers(Exception):
+    """Names such as 01 and 0x1, which Arrow would take for integers."""
+
+
 def read_quickly(source: Source, header: Header) -> Cells | None:
     """None unless the file is large, and every row after the header is plain data."""
     if source.size < ARROW_REPAID or not compiled.installed("pyarrow"):
@@ -29,7 +33,7 @@ def read_quickly(source: Source, header: Header) -> Cells | None:
 
     with suppress(_Untidy):
         for states_named, actions_named in (False, False), (False, True), (True, False), (True, True):
-            with suppress(pyarrow.ArrowInvalid):
+            with suppress(pyarrow.ArrowInvalid, _NotIntegers):
                 return _read(source, header, (states_named, actions_named, states_named))
     return None
 
@@ -56,7 +60,7 @@ def _read(source: Source, header: Header, named: tuple[bool, bool, bool]) -> Cel
             raise _Untidy
         data = block.encode()
         if not all(named) and _has_zero_in_front(data, header.delimiter):
-            raise pyarrow.ArrowInvalid("Arrow would take names such as 01 and 0x1 for integers")
+            raise _NotIntegers
         table = csv.read_csv(pyarrow.py_buffer(data), *options)
         columns = [column.chunk(0) for column in table.columns]
         arrays = [_as_numpy(getattr(column, "indices", column), kind) for column, kind in zip(columns, KINDS)]
