@@ -68,7 +68,7 @@ def test_a_batch_keeps_order_and_goes_on(folder, jobs):
 def test_exit_statuses(run, line, status, words):
     ran = run(line)
     assert ran.status == status
-    assert words in ran.err
+    assert words in ran.err if words else ran.err == ""
 
 
 def test_the_default_cap_at_discount_1_is_stated(run, monkeypatch):

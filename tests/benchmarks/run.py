@@ -1,6 +1,6 @@
 """Time mdpplan beside other tools, and print Markdown tables. Needs `pip install '.[all,peers]'`.
 
-    python tests/benchmarks/run.py [solvers] [methods] [scaling] [files] [learning]
+    python tests/benchmarks/run.py [solvers] [methods] [scaling] [files] [growth] [learning]
 
 With no names, everything runs, which takes about ten minutes. Only ratios within one run mean much.
 """
@@ -161,22 +161,32 @@ def scaling():
     print(f"Reading memory: {memory.nbytes / reading / 1e9:.0f} GB/s\n")
 
 
+# Linux counts the parent's memory in a child's peak, so the parent must be small.
+LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(status, time.perf_counter() - began, usage.ru_maxrss // 1000, file=sys.stderr)
+"""
+
+
 def process(*words):
-    """Seconds and peak megabytes of a whole process."""
+    """The least seconds, and the peak megabytes, of a whole process."""
+    runs = []
+    while len(runs) < 2 or (len(runs) < 5 and sum(seconds for seconds, _ in runs) < 3):
+        launch = [sys.executable, "-S", "-c", LAUNCHER, *words]
+        said = subprocess.run(launch, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True).stderr
+        status, seconds, megabytes = said.split()[-3:]
+        assert status == "0", said
+        runs.append((float(seconds), int(megabytes)))
+    return min(runs)
 
-    def run():
-        with subprocess.Popen(words, stdout=subprocess.DEVNULL) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-        assert status == 0, words
-        return usage.ru_maxrss // 1000
 
-    return best_of(run, 5, 3)
+def make(line):
+    subprocess.run([MDPPLAN, *line.split(), "-q"], check=True)
 
 
 def files():
-    def make(line):
-        subprocess.run([MDPPLAN, *line.split(), "-q"], check=True)
-
     make("generate random --states 1500 --successors 1500 -o dense.txt")
     make("generate random --states 6000 -o zeros.txt")
     make("generate random --states 250000 --successors 5 -o table.csv")
@@ -207,6 +217,39 @@ def files():
     show(["Command", "File, MB", "Seconds", "Peak MB", "Beside", "Its seconds"], rows)
 
 
+def growth():
+    """Each reader and each kind of job, on an input and on one with ten times as much in it."""
+    jobs = [
+        "check matrix.txt",
+        "check table.csv",
+        "check keyword.txt",
+        "check cassandra.txt",
+        "finite map.txt -H 1 --only values",
+        "finite model.npz -H 100 --format json",
+        "solve model.npz -g 0.99",
+        "solve map.txt -g 0.999 --only values",
+        "solve parking.npz -g 1",
+        "average model.npz",
+        "convert model.npz copy.csv",
+        "grade model.npz answer.txt",
+    ]
+    measured = []
+    for scale in 1, 10:
+        states, side = 20_000 * scale, round(200 * scale**0.5)
+        make(f"generate random --states {3 * side} --successors {3 * side} -o matrix.txt")
+        make(f"generate grid --height {side} --width {side} -o map.txt")
+        for target in "table.csv", "model.npz", "keyword.txt --to keyword":
+            make(f"generate random --states {states} -o {target}")
+        make(f"generate parking --spaces {states // 6} -o parking.npz")
+        make("solve model.npz -o answer.txt")
+        listed = (line.split()[1:] for line in Path("keyword.txt").read_text().splitlines() if line[0] == "t")
+        entries = "".join(f"T: {a} : {s} : {to} {p}\nR: {a} : {s} : {to} {r}\n" for s, a, to, r, p in listed)
+        Path("cassandra.txt").write_text(f"states: {states}\nactions: 4\n{entries}")
+        measured.append([process(MDPPLAN, *line.split()) for line in jobs])
+    rows = [[f"`{line}`", small[0], large[0], small[1], large[1]] for line, small, large in zip(jobs, *measured)]
+    show(["Command", "Seconds", "At 10×", "Peak MB", "At 10×"], rows)
+
+
 def learning():
     from mdptoolbox.mdp import QLearning
 
@@ -232,7 +275,7 @@ def show(header, rows):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (solvers, methods, scaling, files, learning)}
+    parts = {part.__name__: part for part in (solvers, methods, scaling, files, growth, learning)}
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for name in sys.argv[1:] or parts:
