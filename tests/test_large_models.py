@@ -137,3 +137,23 @@ def test_huge_rewards_only_scale_the_values(both_paths):
     transitions, rewards, _ = small("ring")
     plain, huge = (mdpplan.solve(mdpplan.Model.from_rows(transitions, rewards * size), 0.9999) for size in (1, 1e200))
     np.testing.assert_allclose(huge.values / 1e200, plain.values, rtol=1e-9)
+
+
+@pytest.mark.parametrize("total", [1, 0.9999])
+@pytest.mark.parametrize("offset", [-1e6, 0, 3])
+def test_remembering_the_last_backup_changes_nothing(monkeypatch, total, offset):
+    pytest.importorskip("numba")
+    monkeypatch.setattr(compiled, "threshold", 0)
+    rng = np.random.default_rng(3)
+    transitions = rng.dirichlet(np.full(60, 0.05), (6, 60)) * rng.choice([total, 1], (6, 60, 1))
+    rewards = rng.normal(size=(60, 6)) + offset
+    transitions[4], rewards[:, 4] = transitions[1], rewards[:, 1]
+    problem = settle(mdpplan.Model.from_arrays(transitions, rewards), 0.9)
+    memory, values = bellman.Memory(), np.zeros(60)
+    for step in range(60):
+        q_values = rewards + 0.9 * (transitions @ values).T
+        backup = bellman.bellman_backup(problem, values, memory=memory)
+        assert backup.values == pytest.approx(q_values.max(axis=1), rel=1e-13, abs=1e-13)
+        assert (backup.policy % 6).tolist() == q_values.argmax(axis=1).tolist()
+        values = backup.values + (5 * rng.normal(size=60) if step % 20 == 19 else 0)
+    assert (memory.hopes > q_values.ravel() + 1e-6).any()  # so some rows were skipped

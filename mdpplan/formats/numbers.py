@@ -13,6 +13,7 @@ from mdpplan.storage import Array
 
 SPELLINGS = str.maketrans({"−": "-", "–": "-", ",": "."})
 DECIMAL_COMMA = r"(?<![\d.,])0,\d|\d,(\d\d?|\d{4,})(?![\d,.])"  # one that cannot be a thousands separator
+PLAIN = re.compile(r"-?[0-9]{1,99}+(?:\.[0-9]{0,99}+)?+")
 DECORATION = str.maketrans(';|[]"\u200b\u2060\ufeff\x1a', " " * 9)
 UNREASONABLE = r"(?s)_|\A.{1000}|[eE][-+]?0*[1-9]\d{3}"  # Python's own digit separator, or too long for a fraction
 LIKE_THOUSANDS = r"(?<![\d.,])[1-9]\d{0,2}%s\d{3}(?![\deE])"
@@ -28,6 +29,8 @@ def words_of(line: str, commas_separate: bool) -> list[str]:
 
 def number(word: str, exact: bool = False) -> Number:
     """One finite number, exactly as `float` gives it or, if `exact`, as typed."""
+    if not exact and PLAIN.fullmatch(word):
+        return float(word)
     text = word.strip().translate(SPELLINGS)
     above, slash, below = (text[:-1].strip() + "e-2" if text.endswith("%") else text).partition("/")
     with suppress(ValueError, ArithmeticError):

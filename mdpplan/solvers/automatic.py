@@ -6,10 +6,11 @@ does. And where policies get stuck in many separate places, news of the best one
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from mdpplan.solvers.bellman import bellman_backup
+from mdpplan.solvers.bellman import Memory, bellman_backup
 from mdpplan.solvers.graph import closed_classes, quickest_exits
 from mdpplan.solvers.linear.evaluator import DIRECT, Evaluator
 from mdpplan.solvers.linear.sweeps import sweep_while_brisk
@@ -30,15 +31,16 @@ def automatic(problem: Problem, start: Start) -> Iterator[Step]:
     if problem.states <= DIRECT // 4 or problem.discount == 1 or problem.exact or start.textbook:
         yield from (step._replace(route="policy iteration") for step in policy_iteration(problem, start))
         return
-    values = bellman_backup(problem, start.values, choose=False).values  # so that the first policy is not myopic
-    backup, evaluate, effort = bellman_backup(problem, values), Evaluator(), Effort(problem)
+    back_up = partial(bellman_backup, problem, memory=Memory())
+    values = back_up(start.values, choose=False).values  # so that the first policy is not myopic
+    backup, evaluate, effort = back_up(values), Evaluator(), Effort(problem)
     route, sparse = "modified policy iteration", isinstance(problem.transitions, Sparse)
     enough = start.tolerance * (1 - problem.discount) / 2
     while True:
         rounds, residual = effort.next(float(np.ptp(backup.values - values)), evaluate.sweeps_suffice)
         residual = enough if residual < 100 * enough else residual  # so near the end, do not risk another iteration
         if rounds and sparse and problem.transitions.accelerated(10 * rounds):
-            backup = bellman_backup(problem, gauss_seidel(problem, backup.values, rounds))
+            backup = back_up(gauss_seidel(problem, backup.values, rounds))
         chain, values = problem.restricted(backup.policy), backup.values
         if evaluate.sweeps_suffice:
             values, evaluate.sweeps_suffice = sweep_while_brisk(chain, values, residual)
@@ -49,7 +51,7 @@ def automatic(problem: Problem, start: Start) -> Iterator[Step]:
                     chain = problem.restricted(_towards_the_best(problem, values, backup.policy))
         if not evaluate.sweeps_suffice:
             values = evaluate(chain, values, residual)
-        backup = bellman_backup(problem, values)
+        backup = back_up(values)
         yield Step(values, backup, route=route)
 
 

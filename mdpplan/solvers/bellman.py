@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import UNIT, Problem, magnitude
 from mdpplan.storage import Array, compiled
 from mdpplan.storage.rows import frozen
 from mdpplan.storage.segments import first_true
@@ -19,18 +19,38 @@ class Backup(NamedTuple):
     margin: float = 0.0  # no earlier row than the policy's is nearer to the best than this, if known
 
 
+class Memory:
+    """Lets a series of backups skip the rows that were too far behind to have caught up (Hastings and van Nunen)."""
+
+    problem: Problem | None = None
+    values: Array
+    hopes: Array  # no row's Q-value for `values` is above this; a backup updates it in place
+
+    def moved_to(self, problem: Problem, values: Array) -> tuple[Array, float]:
+        """The hopes, and the most that any Q-value has risen since they held."""
+        if self.problem is not problem:
+            self.problem, self.values, self.hopes = problem, problem.zeros(), problem.rewards.copy()
+        change, sums = float((values - self.values).max()), problem.sums
+        size, self.values = max(magnitude(values), magnitude(self.values)), values.copy()
+        rounding = 4 * (problem.blur + UNIT * sums.width) * size + _widest_tie(problem, size)
+        return self.hopes, problem.discount * max(change * sums.greatest, change * sums.least) + rounding
+
+
 def action_values(problem: Problem, values: Array) -> Array:
     """Each row's reward plus the discounted value of where it leads. For a policy's rows, that is one sweep."""
     return problem.transitions.affine(problem.rewards, problem.discount, values)
 
 
-def bellman_backup(problem: Problem, values: Array, slack: float = 0, choose: bool = True) -> Backup:
+def bellman_backup(
+    problem: Problem, values: Array, slack: float = 0, choose: bool = True, memory: Memory | None = None
+) -> Backup:
     """The best value of each state given the `values` that follow, and the row that attains it.
 
     Rows tie if they differ by rounding alone, or by `slack` more. Without `choose`, ignore the policy.
+    A `memory` of the last backup changes nothing but the time taken.
     """
     if problem.transitions.accelerated():
-        return _compiled_backup(problem, values, slack)
+        return _compiled_backup(problem, values, slack, memory or Memory())
     q_values = problem.rewards + problem.discount * problem.transitions.times(values)
     best = np.maximum.reduceat(q_values, problem.starts[:-1])
     if not choose:
@@ -62,20 +82,17 @@ def _widest_tie(problem: Problem, largest_value: float) -> float:
     return problem.tie * (problem.largest_reward + 2 * largest_value)
 
 
-def _compiled_backup(problem: Problem, values: Array, slack: float) -> Backup:
+def _compiled_backup(problem: Problem, values: Array, slack: float, memory: Memory) -> Backup:
     rows, kernels = problem.transitions, compiled.kernels()
-    low, high = float(values.min()), float(values.max())
-    window = _widest_tie(problem, max(high, -low)) + slack
-    # No row's future is worth more than the ceiling, so one whose reward is far behind need not be read.
-    ceiling = problem.discount * max(high * problem.sums.greatest, high * problem.sums.least)
-    ceiling += window + 2 * (problem.blur + 1e-16 * problem.sums.width) * max(high, -low)
-    worth_trying = high - low < 2 * problem.largest_reward and rows.entries > LONG_ROW * rows.count
+    largest = magnitude(values)
+    window = _widest_tie(problem, largest) + slack
+    hopes, rise = memory.moved_to(problem, values) if rows.entries > LONG_ROW * rows.count else (np.empty(0), 0.0)
     data, indices, begins, ends = rows.layout
-    ends = ends if low or high else begins  # zero values, the usual start, need no entries at all
+    ends = ends if largest else begins  # zero values, the usual start, need no entries at all
     best, policy = np.empty(problem.states), np.empty(problem.states, problem.starts.dtype)
     parts = compiled.in_parallel(
         kernels.backup, problem.states, rows.entries, data, indices, begins, ends,
         frozen(problem.rewards), frozen(problem.starts, unsigned=True), float(problem.discount), frozen(values),
-        ceiling if worth_trying else np.inf, window, problem.tie, float(slack), best, policy,
+        hopes, rise, window, problem.tie, float(slack), best, policy,
     )  # fmt: skip
     return Backup(best, policy, max(regret for regret, _ in parts), min(margin for _, margin in parts))

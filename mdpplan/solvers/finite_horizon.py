@@ -9,7 +9,7 @@ from mdpplan import limits
 from mdpplan.errors import UsageError
 from mdpplan.model import Model, Number
 from mdpplan.results import Choices, Solution
-from mdpplan.solvers.bellman import action_values, bellman_backup, tied_rows
+from mdpplan.solvers.bellman import Memory, action_values, bellman_backup, tied_rows
 from mdpplan.solvers.bounds import backup_noise
 from mdpplan.solvers.problem import Problem, magnitude
 from mdpplan.solvers.settling import row_notes, settle, signed, weight_of_steps
@@ -19,9 +19,9 @@ from mdpplan.storage import Array
 
 def backward_induction(stages: Iterator[Problem], final: Array) -> Iterator[tuple[Problem, Step]]:
     """Yield the optimal values and actions with 1, 2, 3, ... steps to go."""
-    values = final
+    values, memory = final, Memory()
     for problem in stages:
-        backup = bellman_backup(problem, values)
+        backup = bellman_backup(problem, values, memory=memory)
         yield problem, Step(values, backup)
         values = backup.values
 

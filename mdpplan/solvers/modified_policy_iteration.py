@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
-from mdpplan.solvers.bellman import action_values, bellman_backup
+from mdpplan.solvers.bellman import Memory, action_values, bellman_backup
 from mdpplan.solvers.linear.sweeps import sweep
 from mdpplan.solvers.problem import Problem, magnitude
 from mdpplan.solvers.steps import Start, Step
@@ -14,7 +14,7 @@ MORE_SWEEPS, MOST_SWEEPS = 12, 250  # early policies are soon replaced, so each 
 
 
 def modified_policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
-    values, policy = start.values, start.first_policy(problem)
+    values, policy, memory = start.values, start.first_policy(problem), Memory()
     if start.sweeps is None and start.policy is None:
         values, policy, *_ = bellman_backup(problem, values)
     for number in count(1):
@@ -23,7 +23,7 @@ def modified_policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
             values, sweeps = evaluate_adaptively(chain, values, min(number * MORE_SWEEPS, MOST_SWEEPS))
         else:
             values, sweeps = evaluate_partially(chain, values, start.sweeps, start.tolerance if start.textbook else 0)
-        backup = bellman_backup(problem, values)
+        backup = bellman_backup(problem, values, memory=memory)
         yield Step(values, backup, policy, sweeps)
         values, policy, *_ = backup
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from mdpplan.solvers.bellman import Backup, action_values, bellman_backup, term_sizes
+from mdpplan.solvers.bellman import Backup, Memory, action_values, bellman_backup, term_sizes
 from mdpplan.solvers.graph import trapped_states
 from mdpplan.solvers.linear.evaluator import Evaluator
 from mdpplan.solvers.problem import Problem
@@ -24,10 +24,10 @@ def policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
     """Evaluate and improve until the policy stands. At discount 1 the first policy must finish."""
     policy, values = start.first_policy(problem), start.values
     negligible = 0 if start.textbook or problem.exact else start.tolerance * (1 - problem.discount) / 4
-    evaluate, tried = Evaluator(), set()
+    evaluate, memory, tried = Evaluator(), Memory(), set()
     while True:
         values = evaluate(problem.restricted(policy), values, negligible / 2)
-        backup = bellman_backup(problem, values)
+        backup = bellman_backup(problem, values, memory=memory)
         improved = improve(problem, policy, values, backup)
         # Meeting any earlier policy again, not only the last, can only be rounding's doing.
         tried.add(_fingerprint(policy))

@@ -115,40 +115,47 @@ def size(data: Array, indices: Array | None, begin: int, end: int, values: Array
 def backup(
     first: int, last: int, data: Array, indices: Array | None, begins: Array, ends: Array,
     rewards: Array, starts: Array, discount: float, values: Array,
-    ceiling: float, window: float, tie: float, slack: float, best_values: Array, policy: Array,
+    hopes: Array, rise: float, window: float, tie: float, slack: float, best_values: Array, policy: Array,
 ) -> tuple[float, float]:  # fmt: skip
-    """See `bellman_backup`. No tie is wider than `window`. Returns the regret and the margin."""
+    """See `bellman_backup`, and `Memory` for `hopes` and `rise`. No tie is wider than `window`.
+
+    Returns the regret and the margin.
+    """
     regret, margin = 0.0, inf
     for state in range(uint64(first), uint64(last)):
         lowest, beyond = uint64(starts[state]), uint64(starts[state + uint64(1)])
         best, best_before, chosen = -inf, -inf, lowest
-        if ceiling == inf:
+        if not len(hopes):
             for row in range(lowest, beyond):
                 q_value = rewards[row] + discount * dot(data, indices, begins[row], ends[row], values)
                 if q_value > best:
                     best, best_before, chosen = q_value, best, row
         else:
-            richest, top = lowest, rewards[lowest]
+            favourite, top = lowest, hopes[lowest]
             for row in range(lowest, beyond):
-                if rewards[row] > top:
-                    richest, top = row, rewards[row]
-            to_beat = top + discount * dot(data, indices, begins[richest], ends[richest], values)
+                if hopes[row] > top:
+                    favourite, top = row, hopes[row]
+            to_beat = rewards[favourite] + discount * dot(data, indices, begins[favourite], ends[favourite], values)
             for row in range(lowest, beyond):
-                if rewards[row] + ceiling >= to_beat:
+                q_value = hopes[row] + rise
+                if row == favourite:
                     q_value = to_beat
-                    if row != richest:
-                        q_value = rewards[row] + discount * dot(data, indices, begins[row], ends[row], values)
-                    if q_value > best:
-                        best, best_before, chosen = q_value, best, row
-                else:
-                    margin = min(margin, to_beat - (rewards[row] + ceiling))
+                elif not q_value < to_beat - window:
+                    q_value = rewards[row] + discount * dot(data, indices, begins[row], ends[row], values)
+                hopes[row] = q_value
+                if q_value > best:
+                    best, best_before, chosen = q_value, best, row
         margin = min(margin, best - best_before)
         if best - best_before <= window:
-            best_size = abs(rewards[chosen]) + discount * size(data, indices, begins[chosen], ends[chosen], values)
             for row in range(lowest, chosen):
                 gap = best - (rewards[row] + discount * dot(data, indices, begins[row], ends[row], values))
-                own_size = abs(rewards[row]) + discount * size(data, indices, begins[row], ends[row], values)
-                if gap <= tie * max(own_size, best_size) + slack:
+                scale = abs(best)  # the terms are at least this large, which mostly settles it
+                if tie * scale + slack < gap <= window:
+                    for each in row, chosen:
+                        scale = max(
+                            scale, abs(rewards[each]) + discount * size(data, indices, begins[each], ends[each], values)
+                        )
+                if gap <= tie * scale + slack:
                     chosen, regret = row, max(regret, gap)
                     break
         best_values[state], policy[state] = best, chosen

@@ -4,6 +4,9 @@ After a preamble come T, O and R entries. Each names some of its axes, by name, 
 the rest. A later entry overrides an earlier one, and whatever none sets is 0.
 """
 
+import math
+from functools import cache
+
 import numpy as np
 
 from mdpplan import limits
@@ -15,6 +18,7 @@ from mdpplan.formats.cassandra.statements import PREAMBLE, Statement, statements
 from mdpplan.formats.numbers import Numbers, number
 from mdpplan.formats.source import Source
 from mdpplan.model import Model
+from mdpplan.names import Names
 from mdpplan.outcomes import Listing, from_listing
 from mdpplan.rounding import HARMLESS_DRIFT, LARGEST_DRIFT, half_unit
 from mdpplan.storage import Array
@@ -47,6 +51,7 @@ class Entries:
     def __init__(self, source: Source, preamble: Preamble, reading: Reading) -> None:
         self.source, self.preamble, self.reading = source, preamble, reading
         self.states, self.actions = preamble.states, preamble.actions
+        self.find = cache(Names.find)
         self.numbers, self.one = Numbers(reading.exact), number("1", reading.exact)
         self.axes = {
             "t": [self.actions, self.states, self.states],
@@ -61,7 +66,7 @@ class Entries:
             raise MdpError("there is no `observations:` line")
         if len(statement.fields) > len(axes) or not statement.fields[-1]:
             raise MdpError(f"expected up to {' : '.join(axis.kind for axis in axes)}, then numbers")
-        named = [ANY if words[0] == "*" else axis.find(words[0]) for axis, words in zip(axes, statement.fields)]
+        named = [ANY if words[0] == "*" else self.find(axis, words[0]) for axis, words in zip(axes, statement.fields)]
         words, shape = statement.fields[-1][1:], [len(axis) for axis in axes[len(named) :]]
         keyword, everywhere = " ".join(words[:2]).lower(), [*named, *[ANY] * len(shape)]
         if keyword == "uniform" and shape and statement.key != "r":
@@ -73,7 +78,7 @@ class Entries:
             table.put(everywhere, 0, line)
             start = self.preamble.start
             table.put_all([*named, start.nonzero()[0]], start[start != 0], line)
-        elif len(words) != np.prod(shape, dtype=object):
+        elif len(words) != math.prod(shape):
             raise MdpError(f"found {len(words)} numbers, expected {' × '.join(map(str, shape)) or 1}")
         elif len(words) == 1:
             if "," in words[0]:  # which may be unclear

@@ -1,11 +1,14 @@
 """Cutting a Cassandra file into statements. Line breaks mean nothing in it."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from mdpplan.formats.source import Source
 
 PREAMBLE = "discount", "values", "states", "actions", "observations", "start", "start include", "start exclude"
+# Nearly every line of a large file, such as `T: a : s : t 0.5`, which need not be taken apart word by word.
+PLAIN_ENTRY = re.compile(r"([TOR]) ?((?:: *+[-\w*]++ *+)++(?<= )[-+.\deE]++) *+")
 
 
 class Statement(NamedTuple):
@@ -19,6 +22,14 @@ def statements(source: Source) -> Iterator[Statement]:
     """Each statement runs from a keyword with a colon to the next. Words before the first are a title."""
     current = None
     for line, text in source.lines():
+        if plain := PLAIN_ENTRY.fullmatch(text):
+            if current:
+                yield current
+            *names, last_name, number = plain[2].replace(":", " ").split()
+            current = Statement(
+                plain[1].lower(), line, [*([name] for name in names), [last_name, number]], [line, line]
+            )
+            continue
         *before_colons, last = text.partition("#")[0].split(":")
         for piece in before_colons:
             words = piece.split()

@@ -4,6 +4,7 @@ SciPy's can neither stop on the largest residual nor give up early, and its BLAS
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,14 @@ from mdpplan.storage import Array
 RESTART = 200  # iterations
 
 
+class Solved(NamedTuple):
+    values: Array  # the best found
+    good_enough: bool
+    iterations: int
+
+
 @np.errstate(all="ignore")
-def bicgstab(chain: Problem, values: Array, wanted: float, inverse: Inverse, pace: Pace) -> tuple[Array, bool]:
-    """The best values found, and whether they are good enough."""
+def bicgstab(chain: Problem, values: Array, wanted: float, inverse: Inverse, pace: Pace) -> Solved:
     nothing = chain.zeros()
     shadow = np.random.default_rng(0).random(chain.states)  # the usual choice, the residual, often breaks down here
 
@@ -26,18 +32,18 @@ def bicgstab(chain: Problem, values: Array, wanted: float, inverse: Inverse, pac
         move = inverse(direction)
         return move, move - chain.transitions.affine(nothing, chain.discount, move)
 
-    best, allowed = values, math.inf
+    best, allowed, iterations = values, math.inf, 0
     while True:
         # The updated residual drifts from the true one, and the method can break down. Either way, start afresh.
         values = best
         direction = residual = action_values(chain, values) - values
         least, agreement = magnitude(residual), _inner(shadow, residual)
         if least <= max(wanted, 4 * attainable(chain, values)):
-            return values, True
+            return Solved(values, True, iterations)
         if not least <= allowed:
-            return values, least <= 100 * attainable(chain, values)
+            return Solved(values, least <= 100 * attainable(chain, values), iterations)
         for _ in range(RESTART):
-            allowed = pace.limit(allowed, least, 2)
+            allowed, iterations = pace.limit(allowed, least, 2), iterations + 1
             move, image = search(direction)
             length = agreement / _inner(shadow, image)
             residual = residual - length * image

@@ -7,7 +7,7 @@ import numpy as np
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.linear import preconditioners
 from mdpplan.solvers.linear.bicgstab import bicgstab
-from mdpplan.solvers.linear.preconditioners import Inverse
+from mdpplan.solvers.linear.preconditioners import Inverse, widest_cut
 from mdpplan.solvers.linear.sweeps import BRISK, Pace, sweep_while_brisk
 from mdpplan.solvers.problem import Problem, magnitude
 from mdpplan.storage import Array, Dense, Rows
@@ -23,6 +23,8 @@ LADDER: list[tuple[Callable[[Problem, Array], Inverse | None], Pace]] = [
     (preconditioners.multigrid, Pace(0.995, 200)),
     (preconditioners.few_sweeps, Pace(0.995, 200)),
 ]
+FACTORISING = [make for make, _ in LADDER].index(preconditioners.sparse_lu)
+DEAR = 35  # iterations with Gauss-Seidel that take about as long as a thin factorisation
 
 
 class Evaluator:
@@ -30,7 +32,7 @@ class Evaluator:
 
     def __init__(self) -> None:
         self.sweeps_suffice = True
-        self.rung = self.factorisations = 0
+        self.rung = self.factorisations = self.retry_at = 0
         self.factored: tuple[Rows, Inverse] | None = None
 
     def __call__(self, chain: Problem, values: Array, residual: float = 0.0) -> Array:
@@ -52,18 +54,26 @@ class Evaluator:
 
     def _climb(self, chain: Problem, values: Array, residual: float) -> Array:
         if self.factored and self.factored[0] is chain.transitions:
-            return bicgstab(chain, values, residual, self.factored[1], BRISK)[0]
+            return bicgstab(chain, values, residual, self.factored[1], BRISK).values
         for rung, (make, pace) in enumerate(LADDER[self.rung :], self.rung):
             if inverse := make(chain, values):
-                values, done = bicgstab(chain, values, residual, inverse, pace)
+                values, done, iterations = bicgstab(chain, values, residual, inverse, pace)
                 if done:
-                    self.rung, self.factored = rung, None
-                    if make is preconditioners.sparse_lu:
-                        self.factored, self.factorisations = (chain.transitions, inverse), self.factorisations + 1
-                        # Later policies are often easier, so try the cheap means again, though less and less often.
-                        self.rung = 0 if self.factorisations.bit_count() == 1 else rung
+                    self.factored = (chain.transitions, inverse) if rung == FACTORISING else None
+                    self.rung = self._next_rung(chain, rung, iterations)
                     break
         return values
+
+    def _next_rung(self, chain: Problem, rung: int, iterations: int) -> int:
+        """Where to start with the next policy. Later ones are often easier, so the cheap means get further tries."""
+        if rung == FACTORISING:
+            self.factorisations += 1
+            self.retry_at = self.retry_at if self.rung == rung else 2 * self.factorisations - 1
+            return rung if self.factorisations < self.retry_at else 0
+        if rung == 0 and iterations > DEAR and widest_cut(chain.transitions.sparse()) ** 2 < 4 * chain.states:
+            self.retry_at = self.factorisations + iterations // 10
+            return FACTORISING  # one-way flow on a flat graph hardly fills in
+        return rung
 
 
 def policy_values(chain: Problem, residual: float = 0.0) -> Array:

@@ -43,7 +43,7 @@ def sparse_lu(chain: Problem, values: Array) -> Inverse | None:
     ordering = "COLAMD" if np.diff(matrix.indptr).max() > _hub(rows) else "MMD_AT_PLUS_A"
     try:
         with warnings.catch_warnings(action="ignore"):
-            return splu(matrix, ordering, 0, panel_size=4, options={"SymmetricMode": True}).solve
+            return splu(matrix, ordering, 0, relax=1, panel_size=1, options={"SymmetricMode": True}).solve
     except RuntimeError:  # singular
         return None
 
