@@ -76,7 +76,7 @@ class Names:
             if sorted(places) != list(range(len(self))):
                 raise MdpError(f"expected one entry for each of the {self.kind}s {self.sample()}")
         except MdpError:
-            if keyed:
+            if keyed or (not self.numeric and any(self.alike(str(key)) for key in given.index)):
                 raise
             return given  # an index of something else
         entries = list(given.values()) if keyed else given.to_numpy().tolist()

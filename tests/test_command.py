@@ -49,6 +49,8 @@ def test_a_batch_keeps_order_and_goes_on(folder, jobs):
         ("vi .", 1, "Is a directory"),
         ("vi three-states.txt --only values", 0, "discount 0.9 assumed"),
         ("vi company.csv -o nowhere/result.txt", 1, "nowhere/result.txt: No such file"),
+        ("vi company.csv --gamma 0.5", 2, "is called --discount"),
+        ("vi company.csv --initial-policy Save", 0, "--initial-policy is not used"),
         ("vi company.csv -g 2", 2, "from 0 to 1"),
         ("vi company.csv -g nan", 2, "from 0 to 1"),
         ("vi company.csv -H 3", 2, "-H belongs to: mdpplan finite"),

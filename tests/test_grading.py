@@ -258,6 +258,50 @@ def test_our_own_policy_reads_back_whatever_the_actions_are_called(run, actions,
     assert run(f"evaluate odd.csv --policy {min(Path('out').iterdir())} --only values").out == "5.000000\n"
 
 
-def test_a_map_of_arrows(mark):
+@pytest.mark.parametrize(
+    ("arrows", "verdict"),
+    [
+        ("→→↓\nWWG", "right"),
+        ("right,right,down\nwall,wall,goal", "right"),
+        ("> < v\nW W G", "wrong"),
+        ("→\t←\t↓\nW\tW\tG", "wrong"),
+    ],
+)
+def test_a_map_of_arrows(mark, arrows, verdict):
     Path("map.txt").write_text("SOO\nWWG\n")
-    assert [mark(arrows, "", "map.txt")["verdict"] for arrows in ("→→↓\nWWG", "> < v\nW W G")] == ["right", "wrong"]
+    assert mark(f"V: 79.1 89 100 0\nThe best way to go:\n{arrows}", "", "map.txt")["verdict"] == verdict
+
+
+THREE = "3 2\n" + "1 0 0\n0 1 0\n0 0 1\n" * 2 + "1 0\n0 2\n0 3\n"  # nothing moves: V = 10 20 30 by actions 0 1 1
+TWO = "2 2\n" + "1 0\n0 1\n" * 2 + "0 1\n2 0\n"  # V = 10 20 by actions 1 0
+
+
+@pytest.mark.parametrize(
+    ("model", "answer", "options", "verdict"),
+    [
+        (THREE, '{"values": [10, 20, 30], "actions": [1, 0, 0]}', "", "wrong"),
+        (THREE, '{"values": [10, 20, 30], "result": {"policy": [1, 0, 0]}}', "", "unreadable"),
+        (THREE, str({at: {"value": 10 * at + 10, "action": min(at, 1)} for at in range(3)}), "", "right"),
+        (THREE, "state,action_1,action_2\n0,0,1\n1,1,0\n2,1,0", "-H 2", "wrong"),
+        (THREE, "state,value_1,value_2\n0,1,2\n1,2,4\n2,3,6", "-H 2", "right"),
+        (THREE, "V: [10 20 30]\nQ:\n[[10 9]\n [18 20]\n [27 30]]\n\n[1 0 0]", "", "wrong"),
+        (THREE, "[[1. 2. 3.]]\n[[0 1 1]]", "-H 1", "right"),
+        (THREE, "1 2 3\n1.0 2 3\n2 4 6\n3 6 9", "-H 3", "right"),
+        (THREE, "0: [1, 2]\n1: [2, 4]\n2: [3, 6]\n\n0: [0, 0]\n1: [1, 1]\n2: [1, 1]", "-H 2", "right"),
+        (THREE, "state 0 1 2\nvalue 10 20 30\naction 0 1 1", "", "right"),
+        (THREE, "state 2 1 0\nvalue 10 20 30\naction 0 1 1", "", "unreadable"),
+        (TWO, "[10. 20.]\n[1 0]", "", "right"),
+        (TWO, "10.0 1\n20.0 0", "", "right"),
+        (TWO, "0 1\n1 0", "", "right"),
+        ("state,action,next_state,probability,reward\nh,go,h,1,1", '{"values": [10], "policy": [0]}', "", "right"),
+    ],
+)
+def test_small_models_whose_shapes_coincide(mark, model, answer, options, verdict):
+    Path("small.txt").write_text(model)
+    assert mark(answer, options, "small.txt")["verdict"] == verdict
+
+
+def test_keys_that_could_be_steps_or_states_are_refused(run):
+    Path("small.txt").write_text(THREE)
+    Path("policy").write_text(str(dict.fromkeys([1, 2, 3], (0, 1, 1))))
+    assert "steps or states" in run("evaluate small.txt -H 3 --policy policy").err

@@ -54,7 +54,7 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except click.NoSuchOption as error:
             if meant := OTHER_FLAGS.get(error.option_name):
-                raise click.NoSuchOption(error.option_name, possibilities=[meant], ctx=error.ctx) from None
+                raise click.UsageError(f"{error.option_name} is called {meant} here.", error.ctx) from None
             takers = [name for name in COMMANDS if error.option_name in _flags(self.get_command(ctx, name))]
             if not takers:
                 raise

@@ -31,8 +31,11 @@ class Layouts:
         if grid and words.shape == grid.letters.shape and "state" not in section.header:
             words = words.ravel()[grid.cells, None]
         elif words.shape[1] > 1 and ("state" in section.header[:1] or self._lists_states(words)):
+            square = self.horizon == self.states == words.shape[1] - 1
+            if square and self.hint and len(section.header) == 1 and set(words[:, 0]) != set(self.model.states):
+                raise MdpError(f"cannot tell whether its keys are steps or states: use {self.model.states.sample()}")
             words = words[self._order(words[:, 0]), 1:]
-        elif len(words) == self.states + 1 and not self._fits(words) and counts_up(words[0].tolist()):
+        elif len(words) == self.states + 1 != self.horizon and words.shape[1] > 1 and counts_up(words[0].tolist()):
             words = words[1:]  # numbers over the columns
         if halves := self._halves(section, words):
             yield from zip(KINDS, halves if self._like_actions(halves[1]) else halves[::-1])
@@ -50,20 +53,29 @@ class Layouts:
             steps = converted(column["steps"], number, float)
             stages = np.split(steps.argsort(kind="stable"), runs_of(np.sort(steps))[1:-1])
             order = np.stack([rows[self._order(column["state"][rows])] for rows in stages], axis=1)
-        return ((kind, column[kind][order]) for kind in KINDS if kind in column)
+        for kind in filter(column.__contains__, KINDS):
+            places = [place for place, meaning in enumerate(section.header) if meaning == kind]
+            if kind == "policy" and not self.horizon:
+                del places[1:]  # such as the action's number, and then its name
+            yield kind, np.hstack([section.words[order, place] for place in places])
 
     def _halves(self, section: Section, words: Array) -> list[Array] | None:
         """Values and policy, where they share one matrix."""
         if self.horizon and self.hint:
             return None
+        if words.shape == (2, self.states) and not section.kind and self._values_then_policy(np.vsplit(words, 2)):
+            return np.vsplit(words, 2)
         if not self.horizon and words.shape == (self.states, 2):
             halves = np.hsplit(words, 2)
         elif len(words) % 2 == 0 and (not self._fits(words) or list(section.breaks) == [len(words) // 2]):
             halves = np.vsplit(words, 2)
         else:
             return None
-        labelled_first = not self._fits(words) and [self._like_actions(half) for half in halves] == [False, True]
+        labelled_first = not self._fits(words) and self._values_then_policy(halves)
         return halves if self._fits(halves[0]) and (not section.kind or labelled_first) else None
+
+    def _values_then_policy(self, halves: list[Array]) -> bool:
+        return not self._like_actions(halves[0]) and self._like_actions(halves[1])
 
     def _fits(self, words: Array) -> bool:
         """Whether this could be one part, either way up, or off by one step."""
@@ -78,6 +90,8 @@ class Layouts:
             return False
         if not names.numeric and set(first) == set(names):
             return True
+        if self.states == 2 and not self.horizon:
+            return first == ["0", "1"] and set(words[:, 1:].flat) <= set(self.model.actions)
         if self.states <= 2 or (self.horizon and words.shape[1] != self.horizon + 1):
             return False
         could_be_actions = self.states <= len(self.model.actions) and not self.horizon

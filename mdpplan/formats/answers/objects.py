@@ -16,7 +16,7 @@ from mdpplan.model import Model
 from mdpplan.names import is_integer
 
 OPENING = re.compile(r"""\{(?=\s*+[^\s:{}][^\n:{}]{0,200}+:)|\((?=array\(\[|\[|\{)""")
-NESTING = re.compile(r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|[{}()]""")
+NESTING = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'|[{}()]""")
 
 
 def text_and_objects(source: Source, model: Model) -> Iterator[tuple[int, Any]]:
@@ -36,7 +36,11 @@ def text_and_objects(source: Source, model: Model) -> Iterator[tuple[int, Any]]:
 
 def sections_of_object(found: Any, kind: str | None, model: Model) -> Iterator[Section]:
     if isinstance(found, dict) and _by_state(found, model):
-        yield keyed_by_state(kind, {state: _words(item) for state, item in found.items()})
+        if all(isinstance(item, dict) and not _by_state(item, model) for item in found.values()):
+            keys = dict.fromkeys(key for item in found.values() for key in item)  # {state: {"value": ..., ...}}
+            yield from _record({key: {state: item.get(key) for state, item in found.items()} for key in keys}, model)
+        else:
+            yield keyed_by_state(kind, {state: _words(item) for state, item in found.items()})
     elif isinstance(found, dict):
         yield from _record(found, model)
     elif isinstance(found, tuple) and kind is None:
@@ -51,13 +55,18 @@ def sections_of_object(found: Any, kind: str | None, model: Model) -> Iterator[S
 
 def _record(record: dict[str, Any], model: Model) -> Iterator[Section]:
     """Parts under keys, such as `values` and `policy`, perhaps beside the lists of `states` and `actions`."""
-    states, actions = (_words(record.get(key)) for key in ("states", "actions"))
-    names_actions = isinstance(record.get("actions"), list) and len(actions) == len(model.actions)
-    held = [key for key, item in record.items() if _is_container(item) and key not in ("states", "actions")]
+    held = [key for key, item in record.items() if _is_container(item) and key != "states"]
+    has_other_policy = "method" in record or any(meaning(key) == "policy" and key != "actions" for key in held)
+    states = [str(state) for state in record["states"]] if isinstance(record.get("states"), list) else []
+    actions: list[str] = []
+    if "actions" in held and (has_other_policy or len(record["actions"]) != len(model.states)):
+        actions = list(map(str, record["actions"]))
+        held.remove("actions")
+    names_actions = len(actions) == len(model.actions)
     keys = {meaning(key): key for key in reversed(held)} | {kind: kind for kind in KINDS if kind in held}
     if not keys.keys() >= set(KINDS) and "method" not in record:
         for key in held:
-            if meaning(key) not in KINDS and (not isinstance(record[key], dict) or _by_state(record[key], model)):
+            if meaning(key) not in KINDS and (isinstance(record[key], list) or _holds_answers(record[key], model)):
                 raise MdpError(f"cannot tell what `{key[:40]}` holds: expected `values` and `policy`")
     for kind in filter(keys.__contains__, KINDS):
         item = record[keys[kind]]
@@ -88,7 +97,10 @@ def _is_container(item: Any) -> bool:
 
 
 def _words(item: Any) -> list[str]:
-    return ["-" if cell is None else str(cell) for cell in (item if isinstance(item, list | tuple) else [item])]
+    cells = item if isinstance(item, list | tuple) else [item]
+    if any(map(_is_container, cells)):
+        raise MdpError("expected a list, or a list of lists, of values or actions")
+    return ["-" if cell is None else str(cell) for cell in cells]
 
 
 def _end_of_object(text: str, start: int) -> int:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import Any, Literal, NamedTuple
 
 from mdpplan.formats.answers.lines import plain_lines
 from mdpplan.formats.answers.objects import sections_of_object, text_and_objects
 from mdpplan.formats.answers.section import Section, matrix_of
-from mdpplan.formats.answers.statements import facts_in, sections_of_facts
+from mdpplan.formats.answers.statements import Fact, facts_in, sections_of_facts
 from mdpplan.formats.answers.vocabulary import KINDS, Vocabulary, counts_up, kind_of, meaning
 from mdpplan.formats.source import Source
 from mdpplan.model import Model
@@ -90,8 +90,19 @@ class Reader:
             yield Line(number, "prose", labelled[1], labelled[1].split()[-3:])
             text = labelled[2]
         if words := self.vocabulary.split(text):
+            if not comment and len(words) == self.states + 1 > 2 and self._is_labelled_row(number, words):
+                yield Line(number, "prose", words[0], words[:1])
+                words = words[1:]
             is_row = not comment and all(map(self.vocabulary.is_data, words))
             yield Line(number, "row" if is_row else "prose", text, words)
+
+    def _is_labelled_row(self, number: int, words: list[str]) -> bool:
+        """As in a table on its side: `value 1.5 2.5 3.5`."""
+        names = self.model.states
+        if meaning(words[0]) == "state" and set(words[1:]) == set(names) and words[1:] != list(names):
+            self.source.fail(number, f"expected the states in the order {names.sample()}")
+        is_data = self.vocabulary.is_data
+        return meaning(words[0]) in KINDS and not is_data(words[0]) and all(map(is_data, words[1:]))
 
     def _with_headers(self, lines: list[Line]) -> Iterator[Line]:
         """Two kinds of line get their role from their neighbours."""
@@ -114,12 +125,15 @@ class Reader:
         labels = above[:-1] if header else above
         kind = kind_of(labels[-1].text) if labels else None
         if labels and re.fullmatch(Q_LABEL, labels[-1].text):
-            return
+            lines = _after_first_block(lines)
+            if not lines:
+                return
         if lines[0].role == "object":
             for place, line in enumerate(lines):
                 yield from sections_of_object(line.items[0], None if place else kind, self.model)
         elif lines[0].role == "statement":
-            yield from sections_of_facts([fact for line in lines for fact in line.items], kind)
+            for facts in _rounds(lines):
+                yield from sections_of_facts(facts, kind)
         elif len(lines) > 1 or len(lines[0].items) > 1 or self.states == 1 or kind:  # a lone number is some count
             yield self._rows(lines, kind, header)
 
@@ -142,3 +156,22 @@ class Reader:
                 self.source.fail(row.number, f"found {len(row.items)} entries, and {width} in the rows above")
         breaks = [place for place in range(1, len(rows)) if rows[place].number > rows[place - 1].number + 1]
         return Section(kind, matrix_of([row.items for row in rows]), header, breaks)
+
+
+def _after_first_block(lines: list[Line]) -> list[Line]:
+    for place, (above, line) in enumerate(pairwise(lines), 1):
+        if line.role == "object" or line.number > above.number + 1 or len(line.items) != len(above.items):
+            return lines[place:]
+    return []
+
+
+def _rounds(statements: list[Line]) -> Iterator[list[Fact]]:
+    """The facts, cut where an empty line is followed by the first state again."""
+    facts = list(statements[0].items)
+    for above, line in pairwise(statements):
+        first = line.items[0]
+        if line.number > above.number + 1 and first.state == facts[0].state != facts[-1].state and not first.steps:
+            yield facts
+            facts = []
+        facts += line.items
+    yield facts

@@ -19,7 +19,7 @@ PLACEHOLDERS = {"-", "none", "null", "nan", "na", "n/a", "x", "*", "?", "_", "an
 # Prose that may be giving entries of an answer, and prose that is only a log of the run.
 ON_TOPIC = r"(?i)\b(values?|v|utility|policy|pi|π|action|state|[sa]\d+)\b|->|=>|→"
 LOG = r"(?i)\b(iter\w*|sweeps?|converged?|time|seconds|number of|discount|gamma|epsilon|delta|error)\b"
-ARROWS = str.maketrans("↑↓←→^v<>", "UDLRUDLR")
+ON_A_MAP = dict(zip([*"↑↓←→^v<>", "up", "down", "left", "right", "goal", "hole", "wall"], "UDLR" * 3 + "GHW"))
 NUMBER_LIKE = re.compile(r"[-+−]?(\.?\d[\d.,/eE+-]*|inf)")
 RULE = re.compile(r"(?=(?>.*?[-=─]{3}))[-=:|+─-╿ ]*+|\\(hline|begin|end|par|small).*")  # the frame of a table
 
@@ -65,6 +65,8 @@ class Vocabulary:
         """How many values or actions a line of prose may be giving."""
         actions = self.model.actions
         words = re.findall(r"\w+(?:\.\d+)?", prose)
+        if self.grid and re.search("[↑↓←→]", prose):
+            return len(prose.split())
         if actions.named and (named := sum(len(word) > 1 and bool(actions.alike(word)) for word in words)):
             return len(words) if 2 * named > len(words) else named  # among actions, another word is a misspelled one
         if re.search(LOG, prose) or not (re.search(ON_TOPIC, prose) or any(map(self.model.states.alike, words))):
@@ -72,14 +74,21 @@ class Vocabulary:
         return sum(word[-1].isdigit() for word in words)
 
     def split(self, text: str, sentence: bool = False) -> list[str]:
+        words = self._split(text, sentence)
+        if not self.grid or sentence:
+            return words
+        if len(words) == 1 and re.fullmatch("[UDLRSGHW↑↓←→^v<>]{2,}", words[0]):
+            words = list(words[0])
+        drawn = [ON_A_MAP.get(word.lower(), word) if word != "V" else word for word in words]
+        return drawn if words != ["v"] and all(map(self.is_data, drawn)) else words
+
+    def _split(self, text: str, sentence: bool) -> list[str]:
         text = text.lstrip("# ") if text.startswith("#") else re.sub(r"\s#\s.*", "", text)
         if RULE.fullmatch(text):
             return []
         if text.startswith(("|", "│")) or text.endswith("\\\\") or (" | " in text and not self.barred):
             cells = re.split(r"(?<!\\)[|│&]", text.removesuffix("\\\\"))
             return [re.sub(r"\\([\W_])", r"\1", cell.strip()) for cell in cells if cell.strip()]
-        if self.grid and re.fullmatch("[UDLRSGHW ]+", drawn := text.translate(ARROWS)) and text != "v":
-            return list(drawn.replace(" ", ""))
         text = re.sub(r"\b(array|tensor|np\.\w+)\(|dtype=[\w.'<]+", " ", text).translate(self.brackets).strip()
         gap = r"\s\s+" if self.spaced and re.search(r"[^\W\d]", text) else r"\s+"
         # A comma is a delimiter, and not a decimal mark, unless something else already parts the words.

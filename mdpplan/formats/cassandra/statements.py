@@ -22,7 +22,7 @@ def statements(source: Source) -> Iterator[Statement]:
     """Each statement runs from a keyword with a colon to the next. Words before the first are a title."""
     current = None
     for line, text in source.lines():
-        if plain := PLAIN_ENTRY.fullmatch(text):
+        if (plain := PLAIN_ENTRY.fullmatch(text)) and (not current or current.fields[-1]):
             if current:
                 yield current
             *names, last_name, number = plain[2].replace(":", " ").split()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpplan import limits
-from mdpplan.formats.matrix.labels import Labels
+from mdpplan.formats.matrix.labels import Label, check_labels
 from mdpplan.formats.matrix.layout import Header, check_blocks, rewards_of
 from mdpplan.formats.matrix.scan import Scan, scans
 from mdpplan.formats.numbers import Numbers
@@ -30,7 +30,7 @@ def read_body(source: Source, header: Header, exact: bool) -> Body:
     if exact:
         limits.EXACT_STATES.check(states)
     wanted, lines, parts, rest, left_over = states * actions, [], [], [], 0
-    numbers, labels = _numbers(source, header, exact), Labels(source)
+    numbers, labels = _numbers(source, header, exact), list[Label]()
     for first_line, scan in scans(source, header.line, header.commas_separate, numbers, labels):
         filled = scan.counts.nonzero()[0]
         lines.append(filled + first_line)
@@ -48,7 +48,7 @@ def read_body(source: Source, header: Header, exact: bool) -> Body:
         expected = f"{counted(actions, 'block')} of {states} rows, then the rewards"
         last = all_lines.max(initial=header.line)
         source.fail(last, f"the file ends after {counted(len(all_lines), 'row')}, expected {expected}")
-    labels.check_rewards_follow(all_lines[states * actions - 1])
+    check_labels(source, labels, all_lines, states, actions)
     check_blocks(source, header, all_lines)
     rewards = rewards_of(source, header, rest, all_lines[states * actions - 1 :], exact)
     if source.faults and sum(part.count for part in parts) < states * actions:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpplan.formats.matrix.labels import Labels
+from mdpplan.formats.matrix.labels import Label, without_labels
 from mdpplan.formats.numbers import Numbers, words_of
 from mdpplan.formats.source import BLOCK, Source
 from mdpplan.storage import Array, compiled
@@ -44,9 +44,9 @@ class Scan(NamedTuple):
 
 
 def scans(
-    source: Source, skip: int, commas_separate: bool, numbers: Numbers, labels: Labels
+    source: Source, skip: int, commas_separate: bool, numbers: Numbers, labels: list[Label]
 ) -> Iterator[tuple[int, Scan]]:
-    """Each block after `skip` lines, with the number of its first line."""
+    """Each block after `skip` lines, with the number of its first line. Its labels are added to `labels`."""
     line = skip + 1
     blocks: Iterator[tuple[str, Scan | None]] = ((text, None) for text in source.blocks(skip))
     if not numbers.exact and source.size > BULK:
@@ -54,7 +54,7 @@ def scans(
         blocks = compiled.ahead(lambda text: _bulk(text, commas_separate, arrow), source.blocks(skip))
     for text, bulk in blocks:
         scan = None if numbers.decimal_commas else bulk
-        scan = scan or _careful(source, labels.taken_out_of(text, line), line, commas_separate, numbers)
+        scan = scan or _careful(source, without_labels(text, line, labels), line, commas_separate, numbers)
         yield line, scan
         line += len(scan.counts)
 
