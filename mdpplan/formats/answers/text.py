@@ -14,7 +14,8 @@ from mdpplan.formats.answers.vocabulary import KINDS, Vocabulary, counts_up, kin
 from mdpplan.formats.source import Source
 from mdpplan.model import Model
 
-LABELLED = r"([^\d:=\[(]{1,80}+)(?:[:=]|(?=\[))\s*+(\S.*)"  # `Final policy: 0 1 1`, `V = [1.5 2.5]`
+# `Final policy: 0 1 1`, `V (discount 0.9) = [1.5 2.5]`
+LABELLED = r"([^\d:=\[(]{1,80}+)(?:\([^()]{0,40}\)\s*+(?=[:=]))?(?:[:=]|(?=\[))\s*+(\S.*)"
 Q_LABEL = r"(?i)\W*(optimal |final )?q\W*(values?|table|function)?\W*"
 NUMBER = r"(?<![\w.])\d+(?:\.\d+)?"
 

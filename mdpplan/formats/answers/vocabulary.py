@@ -9,7 +9,7 @@ from mdpplan.model import Model
 KINDS = "values", "policy"
 MEANINGS = {
     "values": ("value", "values", "v", "utility", "utilities"),
-    "policy": ("policy", "policies", "action", "actions", "pi", "π"),
+    "policy": ("policy", "policies", "strategy", "action", "actions", "pi", "π"),
     "state": ("state", "states", "s"),
     "steps": ("steps_to_go", "steps"),
     "aside": ("file", "gain", "bias"),
