@@ -14,6 +14,7 @@ from mdpplan.outcomes import Listing
 from mdpplan.storage import Array, compiled
 
 ARROW_REPAID = 2_000_000  # bytes
+PIECE = 120_000  # bytes; arrays this small stay in the cache, and cost no fresh pages
 KINDS = np.int32, np.int32, np.int32, np.float64, np.float64
 
 
@@ -54,13 +55,17 @@ def _read(source: Source, header: Header, named: tuple[bool, bool, bool]) -> Cel
     )
     pool = pyarrow.default_memory_pool()
 
-    def parse(block: str) -> tuple[list[Array], list[Any]]:
-        """A block's columns, and for those with names, the names that its codes stand for."""
+    def tidy(block: str) -> bytes:
+        """On this thread: others would queue for the GIL after each of these short steps."""
         if "#" in block or ('"' in block and (' "' in block or block.count('"') % 2)):
             raise _Untidy
         data = block.encode()
         if not all(named) and _has_zero_in_front(data, header.delimiter):
             raise _NotIntegers
+        return data
+
+    def parse(data: bytes) -> tuple[list[Array], list[Any]]:
+        """A block's columns, and for those with names, the names that its codes stand for."""
         table = csv.read_csv(pyarrow.py_buffer(data), *options)
         columns = [column.chunk(0) for column in table.columns]
         arrays = [_as_numpy(getattr(column, "indices", column), kind) for column, kind in zip(columns, KINDS)]
@@ -69,7 +74,7 @@ def _read(source: Source, header: Header, named: tuple[bool, bool, bool]) -> Cel
         return arrays, [getattr(column, "dictionary", None) for column in columns[:3]]
 
     piles, lengths, dictionaries = Piles(), [], []
-    blocks = (block for block in source.blocks(header.line) if not block.isspace())
+    blocks = (tidy(block) for block in source.blocks(header.line) if not block.isspace())
     for _, (arrays, own) in compiled.ahead(parse, blocks):
         piles.add(*arrays)
         lengths.append(len(arrays[0]))
@@ -95,10 +100,13 @@ def _read(source: Source, header: Header, named: tuple[bool, bool, bool]) -> Cel
 
 def _has_zero_in_front(data: bytes, delimiter: str) -> bool:
     """Whether some cell starts with a zero and goes on with a digit or a letter. A regex would outlast the parsing."""
-    chars = np.frombuffer(b"\n" + data, np.uint8)
-    before, first, second = chars[:-2], chars[1:-1], chars[2:]
-    starts_cell = (before <= ord('"')) | (before == ord(delimiter))  # after a line break, a space or a quote
-    return bool((starts_cell & (first == ord("0")) & (second >= ord("0")) & (second != ord(delimiter))).any())
+    chars = np.frombuffer(data if delimiter <= "," else data.replace(delimiter.encode(), b","), np.uint8)
+    for begin in range(0, len(chars), PIECE):
+        piece = chars[begin : begin + PIECE + 2]
+        starts_cell = piece[:-2] <= ord(",")  # after a delimiter, a line break, a space or a quote
+        if (starts_cell & (piece[1:-1] == ord("0")) & (piece[2:] >= ord("0"))).any():
+            return True
+    return data[:1] == b"0" and data[1:2].isalnum()
 
 
 def _integers(columns: list[Array]) -> Array:
