@@ -2,7 +2,7 @@
 
     python tests/benchmarks/run.py [solvers] [methods] [scaling] [files] [growth] [learning]
 
-With no names, everything runs, which takes about ten minutes. Only ratios within one run mean much.
+With no names, everything runs, which takes about twenty minutes. Only ratios within one run mean much.
 """
 
 import math
