@@ -152,9 +152,8 @@ def backup(
                 scale = abs(best)  # the terms are at least this large, which mostly settles it
                 if tie * scale + slack < gap <= window:
                     for each in row, chosen:
-                        scale = max(
-                            scale, abs(rewards[each]) + discount * size(data, indices, begins[each], ends[each], values)
-                        )
+                        future = discount * size(data, indices, begins[each], ends[each], values)
+                        scale = max(scale, abs(rewards[each]) + future)
                 if gap <= tie * scale + slack:
                     chosen, regret = row, max(regret, gap)
                     break

@@ -74,8 +74,10 @@ def _record(record: dict[str, Any], model: Model) -> Iterator[Section]:
             raise MdpError(f"expected `{keys[kind][:40]}` to be a list, or to have the states as its keys")
         if not isinstance(item, dict) and model.states.named and len(item) == len(set(states)) == len(model.states):
             section = keyed_by_state(kind, dict(zip(states, map(_words, item))))
+        elif isinstance(item, dict):
+            section = keyed_by_state(kind, {state: _words(own) for state, own in item.items()})
         else:
-            (section,) = sections_of_object(item, kind, model)
+            section = Section(kind, matrix_of(list(map(_words, item))))
         if kind == "policy" and names_actions:
             cells = section.words[:, len(section.header) :]
             cells[:] = translated(cells, by_position(actions if model.actions.named else list(model.actions)))
