@@ -10,7 +10,7 @@ import numpy as np
 from mdpplan.errors import MdpError
 from mdpplan.formats.answers import Written
 from mdpplan.formats.answers.given import action_from
-from mdpplan.formats.answers.section import converted, translated
+from mdpplan.formats.answers.section import converted
 from mdpplan.formats.numbers import number
 from mdpplan.grading.key import UNKNOWN, Attempt, Key
 from mdpplan.model import NO_ACTION
@@ -69,13 +69,14 @@ def _policy(words: Array, actions: Names, key: Key) -> Array:
     """A cell that lists several actions, such as `up/left`, is only as good as the worst of them."""
     listed = {word: [word] if actions.named and actions.alike(word) else word.split("/") for word in set(words.flat)}
     longest = min(max(map(len, listed.values())), len(actions) + 1)
-    policy, *others = (
-        translated(words, {word: _action(parts[place % len(parts)], actions) for word, parts in listed.items()})
-        for place in range(longest)
-    )
+
+    def nth(place: int) -> Array:
+        return converted(words, lambda word: _action(listed[word][place % len(listed[word])], actions), int)
+
+    policy, *others = map(nth, range(longest))
     for other in others:
         policy = np.where(key.wrong_actions(Attempt(None, None, other)), other, policy)
-    return policy.astype(int)
+    return policy
 
 
 def _action(word: str, actions: Names) -> int:
