@@ -199,7 +199,7 @@ def bellman_backup(model: Model, values: Any, discount: "Number | None" = None) 
 
 
 def _states(model: Model, given: Any, flag: str) -> Array:
-    from mdpplan.formats.state_sets import mask_of
+    from mdpplan.formats.given.state_sets import mask_of
 
     try:
         return mask_of(model, given)

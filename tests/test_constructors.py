@@ -8,8 +8,7 @@ import pytest
 from conftest import ROOT
 
 import mdpplan
-from mdpplan import MdpError, Model
-from mdpplan.model import functions
+from mdpplan import MdpError, Model, limits
 from mdpplan.model.names import Names
 
 
@@ -100,7 +99,7 @@ def test_jacks_car_rental():
     ],
 )
 def test_bad_functions(monkeypatch, actions, outcomes, message):
-    monkeypatch.setattr(functions, "STEP_OUTCOMES", functions.STEP_OUTCOMES._replace(most=100))
+    monkeypatch.setattr(limits, "STEP_OUTCOMES", limits.STEP_OUTCOMES._replace(most=100))
     with pytest.raises(MdpError, match=message):
         Model.from_function((0, "a"), lambda state: actions, lambda state, action: outcomes)
 

@@ -15,6 +15,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import mdpplan
+from mdpplan import limits
 from mdpplan.formats.prism import program, search, states_where, successors
 from mdpplan.limits import Limit
 
@@ -192,7 +193,7 @@ def test_a_thin_model_is_not_built_a_level_at_a_time(read, monkeypatch):
 
 
 def test_a_frontier_with_many_transitions_is_taken_in_parts(read, monkeypatch):
-    monkeypatch.setattr(successors, "FAN_OUT", Limit("transitions from one state", 20))
+    monkeypatch.setattr(limits, "FAN_OUT", Limit("transitions from one state", 20))
     copies = "".join(f"module m{n} = m [x=x{n}] endmodule " for n in range(3))
     model = read(one_module("x : bool; [a] true -> 0.5 : (x'=true) + 0.5 : (x'=false);", after=copies))
     assert model.transitions.dense().tolist() == [[1 / 16] * 16] * 16
@@ -276,10 +277,12 @@ def test_bad_parameters(parameters, message):
         mdpplan.read_model(ROOT / "data/gambler.prism", parameters=parameters)
 
 
-@pytest.mark.parametrize(("name", "most"), [("STATES", 5000), ("DEPTH", 5000), ("BYTES", 3_000_000)])
+@pytest.mark.parametrize(
+    ("name", "most"), [("REACHABLE_STATES", 5000), ("DEPTH", 5000), ("REACHABLE_BYTES", 3_000_000)]
+)
 def test_an_endless_model_meets_a_limit_and_shows_progress(read, monkeypatch, name, most):
-    limit, shown = getattr(search, name)._replace(most=most), []
-    monkeypatch.setattr(search, name, limit)
+    limit, shown = getattr(limits, name)._replace(most=most), []
+    monkeypatch.setattr(limits, name, limit)
     body = "x : int; y : int; [] true -> (x'=x+1);" + "[] true -> (y'=y+1);" * (name != "DEPTH")
     with pytest.raises(mdpplan.FileError, match=f"too many {limit.what}: the limit is {most:,}"):
         read(one_module(body), progress=lambda share, words: shown.append(words))

@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpplan.errors import MdpError
 from mdpplan.formats.given import action_from
-from mdpplan.formats.results import translated
+from mdpplan.formats.given.results import translated
 from mdpplan.formats.text.numbers import number
 from mdpplan.grading.key import NOT_SHOWN, UNKNOWN, Attempt, Key
 from mdpplan.grading.reader import Reading

@@ -16,7 +16,7 @@ import numpy as np
 
 from mdpplan import limits
 from mdpplan.errors import Fault, FileError, MdpError
-from mdpplan.formats.results import Written, record_in
+from mdpplan.formats.given.results import Written, record_in
 from mdpplan.formats.text.numbers import number
 from mdpplan.formats.text.source import Source
 from mdpplan.grading.axes import ROW_COLUMN, Axes

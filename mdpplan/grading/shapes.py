@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpplan.errors import MdpError
-from mdpplan.formats.results import translated
+from mdpplan.formats.given.results import translated
 from mdpplan.formats.text.numbers import number
 from mdpplan.grading.axes import AXES, Axes
 from mdpplan.grading.blocks import KINDS, Block

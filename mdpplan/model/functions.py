@@ -19,8 +19,6 @@ Actions = Callable[[Any], Iterable[Any] | None]
 Step = Callable[[Any, Any], Iterable[tuple[Any, Any, Any]]]
 
 MAX_STATES = 1_000_000  # unless the caller raises it
-STEP_OUTCOMES = limits.Limit("outcomes from one call of step", 2_000_000)
-FUNCTION_OUTCOMES = limits.Limit("outcomes from step in all", 50_000_000)
 
 
 class _Numbering(dict[Hashable, int]):
@@ -58,7 +56,7 @@ def explore(
                 expected = "(probability, next_state, reward): two numbers, and a hashable state between them"
                 raise MdpError(f"action {action!r}, state {state!r}: step must yield {expected} ({error})") from None
             pairs.extend((number, action_numbers[action], len(chances)))
-            FUNCTION_OUTCOMES.check(len(next_states))
+            limits.FUNCTION_OUTCOMES.check(len(next_states))
         if len(state_numbers.seen) > max_states:
             advice = "the limit for exact arithmetic" if exact else "if they do end, raise max_states"
             latest = repr(state_numbers.seen[-1])[:60]
@@ -111,8 +109,8 @@ def _outcomes_of(state: Any, action: Any, step: Step) -> list[Any]:
     given = step(state, action)
     if not isinstance(given, Iterable):
         raise MdpError(f"action {action!r}, state {state!r}: step must yield its outcomes, and returned {given!r}")
-    outcomes = list(islice(given, STEP_OUTCOMES.most + 1))
-    STEP_OUTCOMES.check(len(outcomes))
+    outcomes = list(islice(given, limits.STEP_OUTCOMES.most + 1))
+    limits.STEP_OUTCOMES.check(len(outcomes))
     return outcomes
 
 

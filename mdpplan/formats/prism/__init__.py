@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from mdpplan import limits
 from mdpplan.errors import MdpError
 from mdpplan.formats.prism.program import Program
 from mdpplan.formats.prism.rows import named_actions, row_rewards
 from mdpplan.formats.prism.scope import Scope
 from mdpplan.formats.prism.search import explore
-from mdpplan.formats.prism.syntax import CHARACTERS, LineError, parse
+from mdpplan.formats.prism.syntax import LineError, parse
 from mdpplan.formats.prism.terms import LARGEST_INTEGER
 from mdpplan.formats.reading import Reading
 from mdpplan.formats.text.source import Source
@@ -28,7 +29,7 @@ from mdpplan.storage.rational import fractions
 
 
 def read(source: Source, reading: Reading, *, parameters: Mapping[str, Any] | None = None) -> Model:
-    CHARACTERS.check(source.size)
+    limits.PRISM_CHARACTERS.check(source.size)
     try:
         return _model(Program("".join(source.blocks()), reading, parameters or {}), reading)
     except LineError as error:

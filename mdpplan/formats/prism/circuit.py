@@ -14,12 +14,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mdpplan.limits import Limit
+from mdpplan import limits
 from mdpplan.storage import Array
 from mdpplan.storage.rational import fraction
-
-OPERATIONS = Limit("operations once formulas and renamed modules are written out", 1_000_000)
-EXACT_BITS = Limit("bits in one fraction", 10_000)
 
 
 @dataclass(eq=False, slots=True)
@@ -47,7 +44,7 @@ def _bits(number: Fraction) -> int:
 
 def _power(base: Any, exponent: Any) -> Any:
     is_rational = isinstance(base, Fraction) and exponent % 1 == 0
-    stays_exact = is_rational and abs(exponent) * (_bits(base) - 1) <= EXACT_BITS.most
+    stays_exact = is_rational and abs(exponent) * (_bits(base) - 1) <= limits.EXACT_BITS.most
     return base ** int(exponent) if stays_exact else math.pow(base, exponent)
 
 
@@ -98,7 +95,7 @@ class Circuit:
                     return other
                 if isinstance(one, bool):  # false & x, or true | x
                     return one
-        OPERATIONS.check(len(self.nodes) + 1)
+        limits.OPERATIONS.check(len(self.nodes) + 1)
         return self.nodes.setdefault((operation, *operands, *map(type, operands)), Node(operation, operands))
 
     def fold(self, operation: str, operands: Sequence[Value]) -> Value:
@@ -112,12 +109,12 @@ class Circuit:
             if abs(result) > 2**1023:
                 return math.inf if result > 0 else -math.inf
             if self.exact:
-                EXACT_BITS.check(_bits(result))
-            return result if _bits(result) <= EXACT_BITS.most else float(result)
+                limits.EXACT_BITS.check(_bits(result))
+            return result if _bits(result) <= limits.EXACT_BITS.most else float(result)
         if not (self.exact and isinstance(result, float) and math.isfinite(result)):
             return result
         if operation == "pow" and operands[1] % 1 == 0 and isinstance(operands[0], Fraction):
-            EXACT_BITS.check(float(abs(operands[1])) * (_bits(operands[0]) - 1))
+            limits.EXACT_BITS.check(float(abs(operands[1])) * (_bits(operands[0]) - 1))
         return fraction(result)  # a logarithm or a root
 
 

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from lark import Token
 
-from mdpplan.formats.prism.circuit import OPERATIONS, Node, Routine, Value
+from mdpplan import limits
+from mdpplan.formats.prism.circuit import Node, Routine, Value
 from mdpplan.formats.prism.syntax import LineError, Syntax, first_token
 from mdpplan.formats.prism.terms import SAFE, Algebra, Hazard, Term, is_constant, literal
-from mdpplan.limits import Limit
 from mdpplan.model.names import abridged
 from mdpplan.model.valuations import state_name
 from mdpplan.storage import Array
 
-NESTING = Limit("levels of nesting in one expression", 10_000)
 FUNCTIONS = ("min", "max", "floor", "ceil", "round", "pow", "mod", "log")
 
 
@@ -152,10 +151,10 @@ class Scope:
                 self._compiled[key] = self._combine(syntax, renaming, operands), syntax, renaming
             elif key in entered:
                 self._refuse_cycle(each for each, its_renaming, _ in stack if (id(each), id(its_renaming)) in entered)
-            elif depth > NESTING.most:
-                cause = f"too many {NESTING.what}: the limit is {NESTING.most:,}"
+            elif depth > limits.NESTING.most:
+                cause = f"too many {limits.NESTING.what}: the limit is {limits.NESTING.most:,}"
                 raise LineError(first_token(syntax).line, cause)
-            OPERATIONS.check(len(self._compiled))
+            limits.OPERATIONS.check(len(self._compiled))
             entered.add(key)
             stack += reversed(waiting)
         return self._compiled[id(root), id(root_renaming)][0]

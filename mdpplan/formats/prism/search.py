@@ -10,13 +10,9 @@ from mdpplan.errors import MdpError
 from mdpplan.formats.prism.program import Program
 from mdpplan.formats.prism.states import Numbering, Packing
 from mdpplan.formats.prism.successors import Composition, Step
-from mdpplan.limits import Limit
 from mdpplan.storage import Array, Sparse
 from mdpplan.storage.segments import runs_of, starts_of
 
-STATES = Limit("reachable states", 20_000_000)
-BYTES = Limit("bytes of reachable states and their transitions", 1_400_000_000)
-DEPTH = Limit("steps from the initial state to the furthest", 2_000_000)
 NARROW = 16  # below this many states, a frontier costs less in plain Python than in calls to NumPy
 
 
@@ -32,7 +28,7 @@ def explore(program: Program, progress: Callable[[float, str], None] | None) -> 
     packing = Packing(program.scope.variables.values())
     composition, numbering = Composition(program, packing), Numbering(packing)
     numbering.number(packing.to_array([packing.pack(program.initial)]))
-    most_states = limits.EXACT_STATES if program.algebra.exact else STATES
+    most_states = limits.EXACT_STATES if program.algebra.exact else limits.REACHABLE_STATES
     parts: list[list[Array]] = [[], [], [], [], []]
     expanded = stored = depth = 0
     while expanded < numbering.count:
@@ -45,7 +41,7 @@ def explore(program: Program, progress: Callable[[float, str], None] | None) -> 
             part.append(array)
             stored += array.nbytes
         expanded += len(choice_counts)
-        used = {most_states: numbering.count, BYTES: stored + numbering.nbytes, DEPTH: depth}
+        used = {most_states: numbering.count, limits.REACHABLE_BYTES: stored + numbering.nbytes, limits.DEPTH: depth}
         if progress:
             progress(max(count / limit.most for limit, count in used.items()), f"{numbering.count:,} states")
         for limit, count in used.items():

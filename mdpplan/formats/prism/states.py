@@ -7,11 +7,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from mdpplan import limits
 from mdpplan.formats.prism.scope import Variable
-from mdpplan.limits import Limit
 from mdpplan.storage import Array
 
-BITS = Limit("bits in one state", 10_000)
 WORD = 63  # bits in use, so that a word is never negative
 FULL = 2**WORD - 1
 GOLDEN = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio, for Knuth's multiplicative hashing
@@ -31,7 +30,7 @@ class Packing:
                 self.bits += -self.bits % WORD
             self.fields[variable.name] = self.bits if width else 0, 2**width - 1, variable.low
             self.bits += width
-        BITS.check(self.bits)
+        limits.STATE_BITS.check(self.bits)
         self.words = max(1, -(-self.bits // WORD))
         firsts, self._masks, self._lows = np.array(list(self.fields.values())).T[..., None]
         self._word_of, self._shifts = firsts[:, 0] // WORD, firsts % WORD

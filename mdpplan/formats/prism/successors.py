@@ -12,15 +12,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from mdpplan import limits
 from mdpplan.formats.prism.circuit import Node, Routine, Value
 from mdpplan.formats.prism.program import Action, Branch, Command, Program
 from mdpplan.formats.prism.states import WORD, Packing
 from mdpplan.formats.prism.terms import SAFE, Hazard, Term
-from mdpplan.limits import Limit
 from mdpplan.storage import Array
 from mdpplan.storage.segments import runs_of, starts_of
 
-FAN_OUT = Limit("transitions from one state", 1_000_000)  # and the most that are made at a time
 DEADLOCK = Action(
     "deadlock.loop", "deadlock.loop", [[Command(0, Term("bool", False), [Branch(Fraction(1), {})], SAFE)]]
 )
@@ -95,7 +94,7 @@ class Composition:
         self.batch = self._routine.batch
         room_for_one = packing.words + max(len(action.parties) for action in self.actions)
         # A transition in the making takes room for each word and each party, so very wide models get fewer.
-        self._fan_out = FAN_OUT.most * 32 // max(room_for_one, 32)
+        self._fan_out = limits.FAN_OUT.most * 32 // max(room_for_one, 32)
 
     def _enabled_commands(self, action: Action) -> list[Term]:
         """Where each of an action's commands can be taken: its guard holds, and so does one in every other party."""
@@ -187,7 +186,7 @@ class Composition:
             if transitions.sum() > self._fan_out:
                 totals = np.bincount(owners, transitions).cumsum()
                 line = self._lines[commands[firsts[leading[transitions[owners == 0].argmax()]]]]
-                excess = Hazard(True, (), line, f"too many {FAN_OUT.what}: the limit is {self._fan_out:,}")
+                excess = Hazard(True, (), line, f"too many {limits.FAN_OUT.what}: the limit is {self._fan_out:,}")
                 self.scope.check(excess, totals[:1] > self._fan_out, columns)
                 transitions = transitions[owners < totals.searchsorted(self._fan_out, "right")]
         groups, rank, _ = _spread(np.multiply.reduceat(lengths, leading)[: len(transitions)])

@@ -6,12 +6,11 @@ from typing import Any, TypeAlias
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
+from mdpplan import limits
 from mdpplan.errors import MdpError
-from mdpplan.limits import Limit
 
 Syntax: TypeAlias = Any  # a Tree or a Token, whose shape the grammar gives
 
-CHARACTERS = Limit("characters in a PRISM file", 2_000_000)
 
 # A rule that starts with ! keeps its punctuation, and one with ? gives way to an only child.
 GRAMMAR = r"""
@@ -82,7 +81,7 @@ def _parser() -> Lark:
 
 def parse(text: str, start: str) -> Syntax:
     """The syntax tree of a "file" or an "expression"."""
-    CHARACTERS.check(len(text))
+    limits.PRISM_CHARACTERS.check(len(text))
     try:
         return _parser().parse(text, start)
     except UnexpectedCharacters as error:

@@ -1,1 +1,1 @@
-"""What the text formats share: the file as text, its numbers, its names and its settings."""
+"""What the text formats share: the file as text, the signs of its format, its numbers, names and settings."""

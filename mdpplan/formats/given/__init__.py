@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mdpplan.errors import MdpError
-from mdpplan.formats.comma_lists import items_of, words_by_state
-from mdpplan.formats.results import Written, chances_in, matrix_in, record_in, translated
+from mdpplan.formats.given.comma_lists import items_of, words_by_state
+from mdpplan.formats.given.results import Written, chances_in, matrix_in, record_in, translated
 from mdpplan.formats.text.numbers import number
 from mdpplan.formats.text.source import Source
 from mdpplan.model import NO_ACTION, Model
