@@ -1,5 +1,7 @@
 import json
 import math
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +76,16 @@ def test_greedy_ties_are_broken_evenly(read):
     sampler, totals = Sampler.of(read(HEAD + "a,x,,1,0\na,y,,1,1\na,z,,1,2")), np.zeros(9000)
     run_episodes(*sampler, np.zeros(3), np.zeros(3), 0 * totals, totals, np.random.default_rng(0), 0, 1, 1, 0, 0, True)
     assert np.bincount(totals.astype(int)) / 9000 == pytest.approx([1 / 3] * 3, abs=0.02)
+
+
+def test_a_small_experiment_loads_neither_scipy_nor_numba(folder):
+    code = """
+import sys
+from mdpplan.cli import run
+run("learn lake.txt --no-pdf".split())
+print({"scipy", "numba"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "set()"
 
 
 def test_a_decaying_step_size_reaches_the_optimal_policy(read):

@@ -9,7 +9,7 @@ from mdpplan import api
 from mdpplan.errors import NoFiniteAnswer, Unproven
 from mdpplan.model import END, Draft, Model
 from mdpplan.model.names import Names
-from mdpplan.storage import Array, Sparse
+from mdpplan.storage import Array, compiled
 
 
 class Scorer:
@@ -21,16 +21,13 @@ class Scorer:
 
     def __init__(self, model: Model, start: int, discount: float) -> None:
         self.model, self.start, self.discount = model, start, discount
-        indptr, next_states, chances, _ = model.all_outcomes
-        links = Sparse(chances.astype(float), next_states, indptr, len(model.states))
-        self.links = links.keeping((chances > 0) & (next_states != END)).scipy()
+        self.outcome_starts, next_states, chances, _ = model.all_outcomes
+        self.successors = np.where(chances > 0, next_states, END)
         self.known: dict[bytes, float] = {}
 
     def value(self, rows: Array) -> float:
         """Of the policy that takes these rows of the model. NaN if it has no total, or doubles cannot prove one."""
-        from scipy.sparse.csgraph import breadth_first_order
-
-        states = breadth_first_order(self.links[rows], self.start, return_predecessors=False)
+        states = self._reached(rows)
         if (key := rows[states].tobytes()) not in self.known:
             chain = self._chain(states, rows[states])
             try:
@@ -39,18 +36,43 @@ class Scorer:
                 self.known[key] = math.nan
         return self.known[key]
 
+    def _reached(self, rows: Array) -> Array:
+        """The states that the policy can reach, with the start first."""
+        begins, ends = self.outcome_starts[rows], self.outcome_starts[rows + 1]
+        queue, seen = np.full(len(rows), self.start), np.zeros(len(rows), bool)
+        count = compiled.run_loop(
+            _breadth_first, int((ends - begins).sum()), self.successors, begins, ends, queue, seen
+        )
+        return queue[:count]
+
     def _chain(self, states: Array, rows: Array) -> Model:
         """The model of these states alone, in this order, with one row each."""
         model, outcomes = self.model, self.model.all_outcomes.take(rows)
         renumbered = np.full(len(model.states) + 1, END)  # the extra last entry answers for END
         renumbered[states] = np.arange(len(states))
         outcomes = outcomes._replace(next_states=renumbered[outcomes.next_states])
-        starts, names = np.arange(len(rows) + 1), Names.numbered("state", len(rows))
-        chain = Model.build(
-            Draft.of_outcomes(outcomes, starts, model.row_actions[rows], names, model.actions), "rescale"
-        )
-        chain = chain if model.outcomes else replace(chain, rewards=model.rewards[rows], outcomes=None)
+        names = Names.numbered("state", len(rows))
+        draft = Draft.of_outcomes(outcomes, np.arange(len(rows) + 1), model.row_actions[rows], names, model.actions)
+        chain = Model.build(draft, "rescale")
+        if not model.outcomes:
+            chain = replace(chain, rewards=model.rewards[rows], outcomes=None)
         # Rounded rows are rescaled just when the whole model's are, or the value would not compare with its optimum.
-        return replace(
-            chain, sums=chain.sums._replace(drift=model.sums.drift), rule=model.rule, minimize=model.minimize
-        )
+        sums = chain.sums._replace(drift=model.sums.drift)
+        return replace(chain, sums=sums, rule=model.rule, minimize=model.minimize)
+
+
+def _breadth_first(successors: Array, begins: Array, ends: Array, queue: Array, seen: Array) -> int:
+    """Fill `queue` with the states that its first one leads to, and count them.
+
+    Loading SciPy for its search would take as long as all the rest of a small experiment.
+    """
+    seen[queue[0]] = True
+    done, count = 0, 1
+    while done < count:
+        for successor in successors[begins[queue[done]] : ends[queue[done]]]:
+            if successor != END and not seen[successor]:
+                seen[successor] = True
+                queue[count] = successor
+                count += 1
+        done += 1
+    return count
