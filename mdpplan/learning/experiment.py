@@ -21,7 +21,7 @@ from mdpplan.storage.segments import first_true, lengths_of
 LEARNERS = {"SARSA": True, "Q-learning": False}  # whether each learns the value of the policy that it follows
 LATE = 100  # episodes at the end, over which the final reward is averaged
 BATCH_STEPS = 1e6
-WORK_PER_STEP = 1000  # of the plain loop, in `compiled`'s units
+TURNS_PER_STEP = 4  # of the innermost loops, for judging when compiling pays
 SAME_VALUE = 1e-8  # a policy's value is proven to this, so a smaller difference from the optimum is no loss
 
 
@@ -79,7 +79,8 @@ def learn(
     The discount is the file's, else 0.9. `start` names a state; by default it is the model's. The `settings` are the
     fields of `LearningSettings`. `progress` is told what share of the work is done.
     """
-    chosen, discount = LearningSettings(**settings).with_defaults(), chosen_discount(model, discount)
+    chosen = LearningSettings(**settings).with_defaults()
+    discount = chosen_discount(model, discount)
     if model.stages:
         raise MdpError("learning needs a model that is the same at every step, and this one has stages: use finite")
     model = model if start is None else replace(model, start=model.states.find(start))
@@ -89,8 +90,8 @@ def learn(
     chosen = replace(chosen, max_steps=chosen.max_steps or min(10 * cells, LONGEST_EPISODE))
 
     optimum = api.optimum(model, discount, choices=True)
-    task = _Task(model, start, discount, chosen, optimum)
-    sarsa, q_learning = (task.learner(place, progress) for place in range(len(LEARNERS)))
+    trainer = _Trainer(model, start, discount, chosen, optimum)
+    sarsa, q_learning = (trainer.learner(place, progress) for place in range(len(LEARNERS)))
     return Experiment(sarsa, q_learning, optimum, start, float(discount), chosen)
 
 
@@ -100,8 +101,8 @@ def start_state(model: Model) -> int:
     return model.start
 
 
-class _Task:
-    """What both learners face. They maximise, so costs are negated for them."""
+class _Trainer:
+    """Trains and scores each of LEARNERS. They maximise, so costs are negated for them."""
 
     def __init__(self, model: Model, start: int, discount: Any, settings: LearningSettings, optimum: Solution) -> None:
         self.model, self.start, self.discount, self.settings, self.optimum = model, start, discount, settings, optimum
@@ -132,7 +133,8 @@ class _Task:
 
     def _train(self, on_policy: bool, generator: np.random.Generator) -> Iterator[tuple[int, Array, Array]]:
         """One run, in batches: the episodes done so far, the batch's total rewards, and the Q-values."""
-        settings, explorations = self.settings, self.settings.explorations()
+        settings = self.settings
+        explorations = settings.explorations()
         q_values, visits = np.zeros((2, self.sampler.starts[-1]))
         rates = map(float, (self.discount, settings.step_size, settings.step_decay))
         constants = self.start, settings.max_steps, *rates, on_policy
@@ -143,13 +145,9 @@ class _Task:
             size = min(done + 1, int(BATCH_STEPS / max(steps_per_episode, 1)) + 1, to_snapshot)
             batch = explorations[done : done + size]
             totals = np.zeros(len(batch))
-            arrays: list[Any] = [*self.sampler, q_values, visits, batch, totals]
-            loop: Any = run_episodes
-            if compiled.repaid(len(batch) * steps_per_episode * WORK_PER_STEP):
-                loop = compiled.jit(run_episodes)
-            else:
-                arrays = [array.data for array in arrays]  # Python indexes a memoryview faster than an array
-            steps_per_episode = loop(*arrays, generator, *constants) / len(batch)
+            turns = len(batch) * steps_per_episode * TURNS_PER_STEP
+            arrays = *self.sampler, q_values, visits, batch, totals
+            steps_per_episode = compiled.run_loop(run_episodes, turns, *arrays, generator, *constants) / len(batch)
             done += len(batch)
             yield done, totals, q_values
 

@@ -13,7 +13,7 @@ from mdpplan.model.policies import Policy, Randomised
 from mdpplan.storage import Array, compiled
 
 NEGLIGIBLE = 1e-9  # an episode is cut once the discount has shrunk rewards by this much
-EPISODES = 10_000  # by default, unless they would take more than...
+EPISODES = 10_000  # by default, if they fit in STEPS_IN_ALL
 STEPS_IN_ALL = 25_000_000
 FEWEST_EPISODES = 30
 BLOCK = 2**18  # steps, of all episodes together, that are drawn and added up at once
@@ -130,7 +130,8 @@ def likeliest_route(model: Model, policy: Array, start: int) -> list[int]:
 
     It is empty if at some step no outcome is likelier than not, as on FrozenLake.
     """
-    rows, (indptr, next_states, chances, _) = model.rows_of(policy), model.all_outcomes
+    rows = model.rows_of(policy)
+    indptr, next_states, chances, _ = model.all_outcomes
     route = {start: None}
     state = start
     while policy[state] != NO_ACTION:
@@ -184,7 +185,8 @@ def _rules_in_turn(rollout: Rollout) -> Iterator[_Rules]:
     elif plan is None:
         yield _rules(steps, model, Sampler.of(model), policy)
     else:
-        sampler, changes = Sampler.of(model), np.flatnonzero((plan[:, 1:] != plan[:, :-1]).any(axis=0)) + 1
+        sampler = Sampler.of(model)
+        changes = np.flatnonzero((plan[:, 1:] != plan[:, :-1]).any(axis=0)) + 1
         for first, beyond in zip([0, *changes], [*changes, steps]):
             yield _rules(beyond - first, model, sampler, plan[:, first])
 
@@ -200,7 +202,8 @@ def _rules(steps: int, model: Model, sampler: Sampler, policy: Policy) -> _Rules
 def _advance(rules: _Rules, states: Array, length: int, generator: np.random.Generator) -> Array:
     """The outcomes of so many steps from each state. Those after an episode's end mean nothing."""
     sampler, row_thresholds = rules.sampler, rules.row_thresholds
-    draws, outcomes = generator.random((length, 2, len(states))), np.empty((length, len(states)), np.int64)
+    outcomes = np.empty((length, len(states)), np.int64)
+    draws = generator.random((length, 2, len(states)))
     draws *= 1 - np.spacing(float(len(row_thresholds)))  # or i + u could round up to i + 1
     if compiled.repaid(length * (WORK_PER_CALL + WORK_PER_STEP * len(states))):
         tables = sampler.starts, row_thresholds, sampler.outcome_starts, sampler.thresholds, sampler.next_states
@@ -217,13 +220,20 @@ def _advance_each(
     starts: Array, row_thresholds: Array, outcome_starts: Array, thresholds: Array, next_states: Array,
     states: Array, draws: Array, outcomes: Array,
 ) -> None:  # fmt: skip
-    """The loop of `_advance`, to be compiled. It picks the same outcomes from the same draws."""
+    """The loop of `_advance`, to be compiled. It picks the same outcomes from the same draws.
+
+    It searches one state's or row's thresholds, where NumPy must search them all, and so is 3 to 7 times as quick as
+    NumPy's loop, compiled or not.
+    """
 
     def pick(ordered: Array, firsts: Array, segment: int, draw: float) -> int:
         low, high = firsts[segment], firsts[segment + 1] - 1
         while low < high:
             middle = (low + high) // 2
-            low, high = (middle + 1, high) if ordered[middle] <= segment + draw else (low, middle)
+            if ordered[middle] <= segment + draw:
+                low = middle + 1
+            else:
+                high = middle
         return low
 
     for step in range(len(outcomes)):
