@@ -174,6 +174,11 @@ def test_bad_options_say_what_was_expected(run, line, message):
     assert message in said
 
 
+def test_latex_escapes_the_keys_of_its_heading(run):
+    Path("once.csv").write_text("state,action,next_state,probability,reward\na,go,,1,3\n")
+    assert r"\noindent start\_value: 3.000000\par" in run("solve once.csv --start a --format latex").out
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles_alone_and_inside_a_document(run):
     text = Path("company.csv").read_text()

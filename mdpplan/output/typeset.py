@@ -34,7 +34,7 @@ def markdown(heading: dict[str, str], tables: list[Table], digits: int) -> Itera
 
 
 def latex(heading: dict[str, str], tables: list[Table], digits: int) -> Iterator[str]:
-    yield "".join(f"\\noindent {key}: {_latex(value)}\\par\n" for key, value in heading.items())
+    yield "".join(f"\\noindent {_latex(key)}: {_latex(value)}\\par\n" for key, value in heading.items())
     for table in tables:
         rows, right = cell_rows(table, digits, _latex)
         yield f"\n\\medskip\\noindent\\textbf{{{_latex(table.title)}}}\\par\\nopagebreak\n" if table.title else "\n"
