@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mdpplan.errors import MdpError, NoFiniteAnswer, Unproven, UsageError
+from mdpplan.errors import MdpError, NoFiniteAnswer, Unproven, UsageError, blaming
 from mdpplan.model import Model, Number
 from mdpplan.model.policies import as_policy
 from mdpplan.solvers import bellman
@@ -17,8 +17,8 @@ from mdpplan.solvers.criteria.finite import Timeline, plan
 from mdpplan.solvers.methods import METHODS
 from mdpplan.solvers.results import AverageSolution, Evaluation, Solution
 from mdpplan.solvers.settings import ALWAYS, ITERATING, WITH_HORIZON, Settings
-from mdpplan.solvers.settling import chosen_discount, given_values, settle, signed
-from mdpplan.storage import Array
+from mdpplan.solvers.settling import chosen_discount, given_values, require_model, settle, signed
+from mdpplan.storage.segments import finite_magnitude
 
 if TYPE_CHECKING:
     from mdpplan.solvers.comparison import Entry
@@ -126,13 +126,9 @@ def average_reward(model: Model, tolerance: float | None = None, policy: Any = N
     from mdpplan.solvers.criteria import average
     from mdpplan.solvers.evaluation import as_shown, chain_of
 
-    allowed = (
-        "tolerance",
-        "occupancy",
-        "watch",
-        *(() if policy is not None else ("max_iterations", "initial_policy", "working")),
-    )
-    where = "to average reward" if policy is None else "to a given policy's average reward"
+    allowed, where = ["tolerance", "occupancy", "watch"], "to a given policy's average reward"
+    if policy is None:
+        allowed, where = [*allowed, "max_iterations", "initial_policy", "working"], "to average reward"
     settings = Settings.of(options | {"tolerance": tolerance}, allowed, where)
 
     def problem_of(model: Model) -> Any:
@@ -144,12 +140,12 @@ def average_reward(model: Model, tolerance: float | None = None, policy: Any = N
     own = average.average_reward(
         model, settings._replace(watch=None), lambda model: chain_of(model, problem_of(model), policy)
     )
-    own, best = replace(own, **as_shown(model, policy)), average_reward(model, tolerance, watch=settings.watch)
+    own, best = own._replace(**as_shown(model, policy)), average_reward(model, tolerance, watch=settings.watch)
     if not (own.converged and best.converged):
-        return replace(own, policy_loss_bound=np.inf, notes=(*own.notes, "no loss is given: the gains are not proven"))
+        return own._replace(policy_loss_bound=np.inf, notes=(*own.notes, "no loss is given: the gains are not proven"))
     loss, doubt = signed(model, best.gain - own.gain), own.error_bound + best.error_bound
     loss[abs(loss) <= doubt] *= 0
-    return replace(own, loss=abs(loss), optimum=best, policy_loss_bound=float(loss.max()) + 2 * doubt)
+    return own._replace(loss=abs(loss), optimum=best, policy_loss_bound=float(loss.max()) + 2 * doubt)
 
 
 def reach(
@@ -160,18 +156,21 @@ def reach(
 
     Each set of states is a list, a mask, a label or, for a PRISM model, any expression. The tolerance is relative.
     """
+    from mdpplan.formats.given.state_sets import mask_of
     from mdpplan.solvers.criteria import reach
 
     allowed = "choices", "watch", "horizon" if horizon else "tolerance"
     where = "to `reach` with a horizon" if horizon else "to `reach`"
     settings = Settings.of(options | {"horizon": horizon, "tolerance": tolerance}, allowed, where)
-    chosen_discount(model, None)  # which refuses anything but a Model
+    require_model(model)
     if model.stages:
         raise MdpError("`reach` takes no stages: pay 1 for entering the goal, make it terminal, and use `finite`")
     if horizon and reward is not None:
         raise UsageError("-H asks for the chance within so many steps: drop --reward, or use `finite` for a total")
-    goals = _states(model, goal, "--goal")
-    shunned = np.zeros_like(goals) if avoid is None else _states(model, avoid, "--avoid") & ~goals
+    with blaming("goal"):
+        goals = mask_of(model, goal)
+    with blaming("avoid"):
+        shunned = mask_of(model, [] if avoid is None else avoid) & ~goals
     paying = model if reward is None else model.with_reward(reward)
     own_costs = reward is not None and paying is model and model.minimize
     asked = replace(paying, minimize=bool(minimize or own_costs))
@@ -184,9 +183,7 @@ def compare(model: Model, **options: Any) -> tuple[Solution, list["Entry"]]:
 
     settings = Settings.of(options, ("discount", *ITERATING), "to `compare`")
     best = solve(model, settings.discount, 0.0, choices=True)  # as closely as doubles can prove
-    if not Settings().accepts_limit(
-        best.error_bound, 1e-3 + abs(best.values[abs(best.values) < np.inf]).max(initial=0)
-    ):
+    if not Settings().accepts_limit(best.error_bound, 1e-3 + finite_magnitude(best.values)):
         best = optimum(model, settings.discount, choices=True)
     return best, comparison.compare(model, best, settings)
 
@@ -196,15 +193,6 @@ def bellman_backup(model: Model, values: Any, discount: "Number | None" = None) 
     problem = settle(model, chosen_discount(model, discount))
     backup = bellman.bellman_backup(problem, signed(model, given_values(model, values)))
     return backup._replace(values=signed(model, backup.values), policy=model.row_actions[backup.policy].astype(int))
-
-
-def _states(model: Model, given: Any, flag: str) -> Array:
-    from mdpplan.formats.given.state_sets import mask_of
-
-    try:
-        return mask_of(model, given)
-    except MdpError as error:
-        raise MdpError(f"{flag}: {error}") from None
 
 
 def _has_horizon(model: Models, horizon: int | None) -> bool:

@@ -1,6 +1,7 @@
 """Everything that mdpplan raises on purpose. Each message is one line that a user can act on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
@@ -41,3 +42,19 @@ class FileError(MdpError):
     def __str__(self) -> str:
         more = len(self.faults) - 1
         return f"{self.faults[0]}" + (f" (and {more} more: `mdpplan check` lists them)" if more else "")
+
+
+def flag(option: str) -> str:
+    """A keyword option as it is typed on the command line."""
+    return "--set" if option == "parameters" else "--" + option.replace("_", "-")
+
+
+@contextmanager
+def blaming(option: str) -> Iterator[None]:
+    """Errors in the block name the option that they are about, unless they name a file."""
+    try:
+        yield
+    except FileError:
+        raise
+    except MdpError as error:
+        raise MdpError(f"{flag(option)}: {error}") from None

@@ -7,7 +7,8 @@ import click
 
 from mdpplan.cli import options
 from mdpplan.cli.request import Output, Request
-from mdpplan.errors import UsageError
+from mdpplan.errors import UsageError, flag
+from mdpplan.output.render import format_for
 
 DEFINED: dict[str, "Command"] = {}
 SHOWN = ["trace", "explain", "ties", "q_values", "occupancy"]
@@ -29,6 +30,8 @@ class Command(click.Command):
             if typed or route == "own":
                 routed[route][name] = ctx.params[name]
         own, output = routed.pop("own"), Output(**routed["output"])
+        if output.output and "format" not in routed["output"] and "format" in ctx.params:
+            output = output._replace(format=format_for(output.output))
         _refuse_clashes({name: value for group in routed.values() for name, value in group.items()}, output)
         assert self.name and self.callback
         return self.callback(Request(self.name, routed["reading"], routed["solving"], routed["showing"], output), **own)
@@ -73,15 +76,13 @@ def _refuse_clashes(typed: dict[str, Any], output: Output) -> None:
     for option, others, advice in CLASHES:
         for other in others:
             if option in typed and other in typed:
-                raise UsageError(advice.format("--" + other.replace("_", "-")))
+                raise UsageError(advice.format(flag(other)))
     if "iterations" in typed and typed.get("stop") == "bound":
         raise UsageError("--iterations N runs exactly N: drop --stop bound, or set a cap with --max-iterations")
     if "states" in typed and "trace" not in typed and "explain" not in typed:
         raise UsageError("--states chooses what to show: add --trace or --explain")
     if output.style.format == "cs747" and (extra := [name for name in ["only", *SHOWN] if name in typed]):
-        raise UsageError(f"--format cs747 holds one value and action per state: drop --{extra[0].replace('_', '-')}")
-    if (
-        sum(name in typed for name in ("trace", "explain", "q_values", "occupancy")) > 1
-        and output.style.format == "csv"
-    ):
+        raise UsageError(f"--format cs747 holds one value and action per state: drop {flag(extra[0])}")
+    tables = typed.keys() & {"trace", "explain", "q_values", "occupancy"}
+    if len(tables) > 1 and output.format == "csv":
         raise UsageError("CSV holds one table: choose one of --trace, --explain, --q-values and --occupancy")

@@ -12,7 +12,7 @@ from mdpplan.cli.command import command
 from mdpplan.cli.console import Status
 from mdpplan.cli.options import Quantity, own
 from mdpplan.cli.request import Request
-from mdpplan.errors import UsageError
+from mdpplan.errors import UsageError, flag
 from mdpplan.solvers.settling import chosen_discount
 
 REQUIREMENTS = {"values": ["values"], "policy": ["policy"], "both": ["values", "policy"], "steps": ["steps"]}
@@ -73,17 +73,14 @@ def _grade(
 
 def _sweeps(typed: dict[str, Any], horizon: int | None, tolerance: float | None, required: list[str]) -> dict[str, Any]:
     """The options of value iteration, if the task is to run it and not to find the optimum."""
-    sweeps: dict[str, Any] = {
-        name: typed[name] for name in ("stop", "iterations", "initial_values", "in_place") if name in typed
-    }
+    sweeps = {name: typed[name] for name in ("stop", "iterations", "initial_values", "in_place") if name in typed}
     if horizon and sweeps:
-        raise UsageError(f"--{next(iter(sweeps)).replace('_', '-')} does not apply to a finite horizon")
+        raise UsageError(f"{flag(next(iter(sweeps)))} does not apply to a finite horizon")
     if not horizon and ("terminal_values" in typed or "steps" in required):
-        raise UsageError(
-            f"{'--require steps' if 'steps' in required else '--terminal-values'} needs a horizon: add -H N"
-        )
+        option = "--require steps" if "steps" in required else "--terminal-values"
+        raise UsageError(f"{option} needs a horizon: add -H N")
     if sweeps.get("stop") == "change":
         return sweeps | ({} if tolerance is None else {"tolerance": tolerance})
     if "iterations" not in sweeps and (idle := sweeps.keys() - {"stop"}):
-        raise UsageError(f"--{min(idle).replace('_', '-')} sets a task only with --iterations N or --stop change")
+        raise UsageError(f"{flag(min(idle))} sets a task only with --iterations N or --stop change")
     return sweeps if "iterations" in sweeps else {}

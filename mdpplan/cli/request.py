@@ -1,14 +1,12 @@
 """What was typed, and the way from there to what the library takes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from mdpplan.cli.console import Bar
-from mdpplan.errors import FileError, MdpError
+from mdpplan.errors import MdpError, blaming
 from mdpplan.formats import read_model
 from mdpplan.model import Model
-from mdpplan.output.render import FORMATS, format_for
+from mdpplan.output.render import FORMATS
 from mdpplan.output.report import Style
 from mdpplan.solvers.settling import chosen_discount
 
@@ -18,7 +16,7 @@ LISTS = "policy", "initial_policy", "initial_values", "terminal_values"  # each 
 class Output(NamedTuple):
     """How results are printed, and where they go."""
 
-    format: str | None = None
+    format: str = "text"
     digits: int = 6
     only: str | None = None
     output: str | None = None
@@ -29,7 +27,7 @@ class Output(NamedTuple):
 
     @property
     def style(self) -> Style:
-        return Style(self.format or format_for(self.output or ""), self.digits, self.only)
+        return Style(self.format, self.digits, self.only)
 
 
 class Request(NamedTuple):
@@ -71,7 +69,7 @@ class Request(NamedTuple):
             return list(range(len(model.states)))
         from mdpplan.formats.given import states_from
 
-        with _naming("states"):
+        with blaming("states"):
             return states_from(self.showing["states"], model)
 
     def bar(self, label: str) -> Bar:
@@ -92,20 +90,9 @@ class Request(NamedTuple):
         from mdpplan.formats.given import policy_from, values_from
         from mdpplan.grading.reader import read_part
 
-        with _naming(name):
+        with blaming(name):
             if name == "policy":
                 return policy_from(self.solving[name], model, read_part, self.horizon(model))
             if name == "initial_policy":
                 return policy_from(self.solving[name], model, read_part, partial=True)
             return values_from(self.solving[name], model, read_part)
-
-
-@contextmanager
-def _naming(option: str) -> Iterator[None]:
-    """Errors name the option that they are about, unless they name a file."""
-    try:
-        yield
-    except FileError:
-        raise
-    except MdpError as error:
-        raise MdpError(f"--{option.replace('_', '-')}: {error}") from None

@@ -11,7 +11,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, BinaryIO, NamedTuple
 
-from mdpplan.errors import Fault, FileError, MdpError, UsageError
+from mdpplan.errors import Fault, FileError, MdpError, UsageError, blaming, flag
 from mdpplan.formats.files import Path, replacing
 from mdpplan.formats.reading import Reading
 from mdpplan.formats.text import signs
@@ -58,8 +58,7 @@ def read_source(source: Source, **options: Any) -> Model:
     read = _module(format, FORMATS).read
     own = {name: value for name, value in options.items() if value is not None}
     for name in own.keys() - (read.__kwdefaults__ or {}).keys():
-        flag = "--set" if name == "parameters" else "--" + name.replace("_", "-")
-        raise MdpError(f"{flag} does not apply to a file in the {format} format")
+        raise MdpError(f"{flag(name)} does not apply to a file in the {format} format")
     try:
         model: Model = read(source, reading, **own)
     except FileError:
@@ -69,24 +68,16 @@ def read_source(source: Source, **options: Any) -> Model:
     # --minimize has made costs of a file's rewards, but they still answer to their name.
     is_own = reading.minimize and not model.reward_structures and reading.reward in ("reward", "rewards")
     if reading.reward is not None and not is_own:
-        with _blaming("--reward"):
+        with blaming("reward"):
             model = model.with_reward(reading.reward)
     if reading.start is not None:
-        with _blaming("--start"):
+        with blaming("start"):
             model = replace(model, start=model.states.find(str(reading.start)))
     if model.stages and model.start is not None:
         model.stages.check_start(model.starts, model.start, model.states[model.start])
     if reading.minimize and not model.minimize:
         model = replace(model, minimize=True)
     return model.as_fractions() if reading.exact else model
-
-
-@contextmanager
-def _blaming(option: str) -> Iterator[None]:
-    try:
-        yield
-    except MdpError as error:
-        raise MdpError(f"{option}: {error}") from None
 
 
 def format_of(source: Source, input_format: str | None = None, **options: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mdpplan import limits
-from mdpplan.errors import MdpError
+from mdpplan.errors import MdpError, flag
 from mdpplan.formats.reading import Reading
 from mdpplan.formats.text.numbers import Numbers, number
 from mdpplan.formats.text.settings import stated_discount
@@ -79,7 +79,7 @@ def read(
     given |= {name: value for name, value in options.items() if value is not None}
     own = build.__kwdefaults__
     if foreign := [name for name in given if name not in own]:
-        raise MdpError(f"{_flag(foreign[0])} does not apply to {kind}, which takes {', '.join(map(_flag, own))}")
+        raise MdpError(f"{flag(foreign[0])} does not apply to {kind}, which takes {', '.join(map(flag, own))}")
     discount, notes = stated_discount(source, rows[0].line, reading.exact)
     return replace(build(*cells, reading.exact, **given), discount=discount, notes=notes)
 
@@ -99,10 +99,6 @@ def _stated_options(source: Source, lines: list[tuple[int, str]], exact: bool) -
             if stated.setdefault(name, value) != value:
                 source.fail(line, f"{name.replace('_', '-')} is given two values")
     return stated
-
-
-def _flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 def _check_shape(source: Source, rows: list[Row]) -> None:

@@ -5,9 +5,10 @@ Every method and every certificate stands on it.
 
 import numpy as np
 
-from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.storage import Array
 from mdpplan.storage.rows import Backup, Column, Terms, Ties
+from mdpplan.storage.segments import magnitude
 
 __all__ = [
     "Backup",

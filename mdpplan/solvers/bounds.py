@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpplan.solvers.bellman import Backup, action_values, term_sizes
-from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 MARGIN = 1 + 1e-12  # covers the rounding of the few operations that compute a bound
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from mdpplan.model import Model
 from mdpplan.solvers.optimize import best_policy
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.results import Solution
 from mdpplan.solvers.settings import Settings
 from mdpplan.solvers.steps import Iteration, difference, together
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 MOST_SWEEPS = 10
 

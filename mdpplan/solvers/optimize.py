@@ -6,19 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from mdpplan import limits
 from mdpplan.errors import NoFiniteAnswer, UsageError
 from mdpplan.model import Model
 from mdpplan.solvers.criteria import Answer, Criterion
 from mdpplan.solvers.criteria.discounted import Discounted, Unbounded
 from mdpplan.solvers.methods import METHODS, Method
-from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.solvers.results import Choices, Solution, Stop
 from mdpplan.solvers.run import Ending, FixedCount, Rule, UntilProven, UntilSmallChange, run
 from mdpplan.solvers.settings import Settings
 from mdpplan.solvers.settling import chosen_discount, exact_twin, row_notes, settle, signed
+from mdpplan.storage.segments import finite_magnitude
 
 UNDISCOUNTED_SWEEPS = 300_000  # the default cap at discount 1, where nothing limits how slowly sweeps converge
 
@@ -156,7 +155,7 @@ def _converged(outcome: Outcome, settings: Settings) -> bool:
         return outcome.stopped_by in ("bound", "change") or (
             outcome.stopped_by != "cap" and answer.error <= settings.goal
         )
-    size = magnitude(np.where(abs(answer.values) < math.inf, answer.values, 0)) + outcome.criterion.model.cancellation
+    size = finite_magnitude(answer.values) + outcome.criterion.model.cancellation
     return settings.accepts_limit(answer.error, 1 if problem.pointwise else size, problem.discount)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from mdpplan.model.rounding import RowSums
 from mdpplan.solvers.graph import Graph
 from mdpplan.storage import Array, Rows, Sparse, best_storage
-from mdpplan.storage.segments import first_true, lengths_of, reduce_each, spans, starts_of
+from mdpplan.storage.segments import first_true, lengths_of, magnitude, reduce_each, spans, starts_of
 
 UNIT = 2.0**-53  # the relative error of one rounding
 
@@ -170,7 +170,3 @@ class Renumbering(NamedTuple):
 
     def original_policy(self, policy: Array) -> Array:
         return self.rows[policy][self.places]
-
-
-def magnitude(numbers: Array) -> float:
-    return float(abs(numbers).max() if len(numbers) < 10_000 else max(numbers.max(), -numbers.min()))

@@ -103,11 +103,9 @@ class Evaluation(NamedTuple):
     optimum: Solution | None
 
 
-@dataclass(frozen=True, eq=False)
-class AverageSolution:
+class AverageSolution(NamedTuple):
     """The long-run reward per step from each state, the total advantage of starting there, and the policy."""
 
-    model: Model = field(repr=False)
     gain: Array
     bias: Array
     policy: Array
@@ -115,17 +113,13 @@ class AverageSolution:
     converged: bool
     error_bound: float  # on the gain
     policy_loss_bound: float
+    model: Model
     shortfall: str = ""
     occupancy: Array | None = None
     loss: Array | None = None  # of a given policy: how much less it gains than the optimum
     optimum: "AverageSolution | None" = None
     randomised: Randomised | None = None
     notes: tuple[str, ...] = ()
-
-    def __iter__(self) -> Any:
-        """`gain, bias, policy, *rest = solution`."""
-        proof = self.iterations, self.converged, self.error_bound, self.policy_loss_bound
-        return iter((self.gain, self.bias, self.policy, *proof, self.notes))
 
     def chain(self) -> Chain:
         """The chain that the policy induces."""

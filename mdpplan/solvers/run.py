@@ -7,9 +7,10 @@ from typing import NamedTuple
 from mdpplan.model import Model
 from mdpplan.solvers.bounds import Estimate, backup_noise
 from mdpplan.solvers.criteria import Criterion
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.results import Stop
 from mdpplan.solvers.steps import Iteration, Step, Watcher
+from mdpplan.storage.segments import magnitude
 
 View = Callable[[Step], tuple[Model, Problem, Step]]  # a step as one on the user's own model
 

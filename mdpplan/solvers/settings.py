@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from mdpplan.errors import UsageError
+from mdpplan.errors import UsageError, flag
 from mdpplan.model import Model, Number
 from mdpplan.solvers.settling import given_values, signed
 from mdpplan.solvers.steps import Start, Watcher
@@ -52,7 +52,7 @@ class Settings(NamedTuple):
                 raise TypeError(f"unknown option {name!r}: expected {', '.join(applicable)}")
             default = cls._field_defaults[name]
             if name not in applicable and value is not None and (default is None or value != default):
-                raise UsageError(f"--{name.replace('_', '-')} does not apply {where}")
+                raise UsageError(f"{flag(name)} does not apply {where}")
         settings = cls(**{name: value for name, value in options.items() if value is not None})
         settings._check()
         return settings

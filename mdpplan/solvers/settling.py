@@ -12,17 +12,22 @@ from mdpplan.errors import MdpError, UsageError
 from mdpplan.model import Model, Number
 from mdpplan.model.rounding import NOISE, RowSums
 from mdpplan.solvers.graph import Graph
-from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 DEFAULT_DISCOUNT = 0.9  # without a horizon
 LARGEST_VALUE = 1e300
 
 
-def chosen_discount(model: Model, discount: "Number | None", horizon: int | None = None) -> Any:
-    """The caller's discount, else the file's, else the default for this horizon, in the model's kind of number."""
+def require_model(model: object) -> None:
     if not isinstance(model, Model):
         raise UsageError(f"expected a Model, such as read_model returns, got {type(model).__name__}")
+
+
+def chosen_discount(model: Model, discount: "Number | None", horizon: int | None = None) -> Any:
+    """The caller's discount, else the file's, else the default for this horizon, in the model's kind of number."""
+    require_model(model)
     default = DEFAULT_DISCOUNT if horizon is None and not model.stages else 1.0
     chosen = next(each for each in (discount, model.discount, default) if each is not None)
     if not isinstance(chosen, Real) or not 0 <= float(chosen) <= 1:

@@ -10,9 +10,10 @@ import numpy as np
 from mdpplan.model import Model
 from mdpplan.solvers.bellman import Backup, compared
 from mdpplan.solvers.bounds import backup_noise, distance
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.settling import signed
 from mdpplan.storage import Array
+from mdpplan.storage.segments import finite_magnitude, magnitude
 
 
 class Start(NamedTuple):
@@ -89,7 +90,7 @@ class Iteration:
 
     @property
     def only_rounding_changed(self) -> bool:
-        size = magnitude(np.where(abs(self._step.basis) < math.inf, self._step.basis, 0))
+        size = finite_magnitude(self._step.basis)
         return self.change <= backup_noise(self._problem, size, size)
 
     @property

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mdpplan.storage import compiled
-from mdpplan.storage.segments import Array, first_true, lengths_of
+from mdpplan.storage.segments import Array, first_true, lengths_of, magnitude
 
 LONG_ROW = 48  # entries; skipping shorter rows costs more, in mispredicted branches, than it saves
 
@@ -35,7 +35,7 @@ class Backup(NamedTuple):
     policy: Array  # each state's first row among those that tie for best
     regret: float = 0.0  # the most that taking the first, and not the very best, gives away
     margin: float = 0.0  # no earlier row than the policy's is nearer to the best than this, if known
-    largest: float | None = None  # the greatest of the values in size, if known
+    largest: float | None = None  # the greatest of the values in size; known wherever the policy is
 
 
 class Column(NamedTuple):
@@ -132,10 +132,11 @@ class BaseRows(ABC):
             return Backup(best, starts[:-1])
         gaps = best.repeat(lengths_of(starts)) - q_values
         policy = first_true(gaps <= ties.widest, starts)
-        if not np.count_nonzero(gaps[policy]):
-            return Backup(best, policy)
-        policy = first_true(self.tied(terms, q_values, ties.relative, ties.slack), starts)
-        return Backup(best, policy, float(gaps[policy].max()))
+        regret = 0.0
+        if np.count_nonzero(gaps[policy]):
+            policy = first_true(self.tied(terms, q_values, ties.relative, ties.slack), starts)
+            regret = float(gaps[policy].max())
+        return Backup(best, policy, regret, 0.0, magnitude(best))
 
     def tied(self, terms: Terms, q_values: Array, relative: float, slack: Any) -> Array:
         """Which rows are as good as their state's best, by the rule of `Ties`."""

@@ -60,3 +60,15 @@ def runs_of(ordered: Array) -> Array:
 def by_state(states: int, actions: int) -> Array:
     """Where the rows, in order of state, lie in a stack of one matrix per action."""
     return np.arange(states * actions).reshape(actions, states).T.ravel()
+
+
+def magnitude(numbers: Array) -> float:
+    """The greatest in size. Each way is the quickest for its length."""
+    if len(numbers) < 10_000:
+        sizes = abs(numbers)
+        return float(sizes.item(sizes.argmax()))
+    return float(max(numbers.max(), -numbers.min()))
+
+
+def finite_magnitude(numbers: Array) -> float:
+    return magnitude(np.where(abs(numbers) < np.inf, numbers, 0))

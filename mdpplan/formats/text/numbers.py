@@ -17,7 +17,7 @@ PLAIN = re.compile(r"-?[0-9]{1,99}+(?:\.[0-9]{0,99}+)?+")
 DECORATION = str.maketrans(';|[]"\u200b\u2060\ufeff\x1a', " " * 9)
 UNREASONABLE = r"(?s)_|\A.{1000}|[eE][-+]?0*[1-9]\d{3}"  # Python's own digit separator, or too long for a fraction
 INFINITE = r"\s*+([-+\u2212]?)(inf|infinity|\u221e)\s*+"
-NUMERIC = re.compile(rf"\s*+[-+\u2212\u2013]?[.,]?\d[\d.,/]*+([eE][-+]?\d++)? ?%?\s*+|{INFINITE}", re.IGNORECASE)
+NUMERIC = rf"(?i)\s*+[-+\u2212\u2013]?[.,]?\d[\d.,/]*+(e[-+]?\d++)? ?%?\s*+|{INFINITE}"
 LIKE_THOUSANDS = r"(?<![\d.,])[1-9]\d{0,2}%s\d{3}(?![\deE])"
 
 
@@ -48,7 +48,7 @@ def number(word: str, exact: bool = False) -> Number:
 
 
 def looks_numeric(word: str) -> bool:
-    return NUMERIC.fullmatch(word) is not None
+    return re.fullmatch(NUMERIC, word) is not None
 
 
 def reward(word: str, exact: bool = False) -> Number:

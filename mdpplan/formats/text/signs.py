@@ -18,7 +18,8 @@ _OPEN_CELL = rf"(?:(?<={_GAP})|^)[_.S](?={_GAP}|$)"
 GRID_WORLD = rf"\A{_COMMENTS}(?={_CELLS})(?s:.*?)^(?={_CELLS})[^#\n]*?{_OPEN_CELL}"
 MAP_ROW = rf"^{_LETTERS}|^(?={_CELLS}){_CELL}*?{_GAP}*+{_OPEN_CELL}|\A\s*+(?-i:[A-Z]++$|[SFHG, ]{{5,}}$|[_.] [_.] )"
 
-PLAIN_MATRIX = r"\A\s*+\d++[ \t]++\d++[ \t]*+\n\s*+[\d.](?![^#]{0,2000}?([_S]|\s\.\s))"  # quick to compile and match
+# `n m` and a number, with no sign of a grid world soon after. Most files end here, so it is quick to compile and match.
+PLAIN_MATRIX = r"\A\s*+\d++[ \t]++\d++[ \t]*+\n\s*+[\d.](?![^#_S]{0,500}+[_S]|[^#]{0,500}\.(?<=\s\.)\s)"
 TWO_INTEGERS = rf"^[^\w\n#]*+\d++[^\w\n#.]++\d++[^\w\n#]*+(#.*+|$)(?!\s*+{_LETTERS})"  # and no map below
 
 _TITLES = r'(?:(?![ \t"\[(]*+[-\d.]).*+\n)*+'

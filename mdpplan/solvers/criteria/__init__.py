@@ -11,7 +11,6 @@ from mdpplan.model import Model
 from mdpplan.solvers.bellman import compared
 from mdpplan.solvers.bounds import Estimate
 from mdpplan.solvers.methods import Method
-from mdpplan.solvers.methods.policy_iteration import last_step
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
@@ -40,6 +39,8 @@ class Criterion(ABC):
     def steps(self, method: Method, start: Start) -> Iterator[Step]:
         """The method's steps on `problem`, from a start on the original."""
         if self.problem.exact and start.patience < math.inf and self.problem.states > EXACT_FROM_SCRATCH:
+            from mdpplan.solvers.methods.policy_iteration import last_step
+
             rough = last_step(self.problem.rounded(), start._replace(values=np.zeros(self.problem.states)))
             start = start._replace(policy=rough.evaluated)
         return method.steps(self.problem, start)

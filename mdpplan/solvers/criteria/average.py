@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -19,13 +18,14 @@ from mdpplan.solvers.linear.long_run import LongRun
 from mdpplan.solvers.methods.automatic import automatic
 from mdpplan.solvers.methods.multichain_policy_iteration import multichain_policy_iteration
 from mdpplan.solvers.occupancy import long_run_shares
-from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.solvers.results import AverageSolution
 from mdpplan.solvers.run import Ending, Rule, run
 from mdpplan.solvers.settings import PATIENCE, Settings
 from mdpplan.solvers.settling import exact_twin, row_notes, signed
 from mdpplan.solvers.steps import Start, Step, Watcher
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 LEAKS = 1e-7, 1e-10, 1e-13  # 1 − discount
 MOST_ITERATIONS = 200  # at each; this is only a start
@@ -98,8 +98,8 @@ def _in_fractions(model: Model, problem: Problem, exact: AverageSolution) -> Ave
     error = 1.1 * (8 * problem.states + 4) * problem.relative_error * problem.largest_reward + problem.reward_error
     gain, bias = (np.clip(each, -HUGE, HUGE).astype(float) for each in (exact.gain, exact.bias))
     occupancy = None if exact.occupancy is None else exact.occupancy.astype(float)
-    rounded = replace(exact, model=model, gain=gain, bias=bias, occupancy=occupancy)
-    return replace(rounded, error_bound=error, policy_loss_bound=2 * error)
+    rounded = exact._replace(model=model, gain=gain, bias=bias, occupancy=occupancy)
+    return rounded._replace(error_bound=error, policy_loss_bound=2 * error)
 
 
 def _far_sighted_policy(problem: Problem, policy: Array) -> Array:

@@ -9,10 +9,10 @@ from mdpplan.solvers.bellman import bellman_backup
 from mdpplan.solvers.bounds import Estimate
 from mdpplan.solvers.criteria import Answer, Criterion
 from mdpplan.solvers.methods.policy_iteration import last_step
-from mdpplan.solvers.problem import magnitude
 from mdpplan.solvers.settings import PATIENCE
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 
 class Discounted(Criterion):

@@ -13,15 +13,15 @@ from mdpplan.model.names import Names
 from mdpplan.solvers.bellman import compared
 from mdpplan.solvers.bounds import backup_noise
 from mdpplan.solvers.methods.backward_induction import backward_induction
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.results import Choices, Solution
 from mdpplan.solvers.run import FixedCount, run
 from mdpplan.solvers.settings import Settings
-from mdpplan.solvers.settling import chosen_discount, given_values, row_notes, settle, signed
+from mdpplan.solvers.settling import chosen_discount, given_values, require_model, row_notes, settle, signed
 from mdpplan.solvers.steps import Step
 from mdpplan.storage import Array
 from mdpplan.storage.rows import Column
-from mdpplan.storage.segments import owners_of
+from mdpplan.storage.segments import magnitude, owners_of
 
 
 class Stage(NamedTuple):
@@ -30,6 +30,9 @@ class Stage(NamedTuple):
     number: int  # from 0, for the first
     model: Model
     problem: Problem
+
+
+Following = Callable[[Stage], Problem]  # gives each decision's chain under some policy
 
 
 class Timeline:
@@ -47,27 +50,25 @@ class Timeline:
         self.horizon = int(count)
         (limits.EXACT_STEPS if self.model.transitions.exact else limits.HORIZON).check(self.horizon)
 
-    def stage(self, number: int, like: Stage | None = None) -> Stage:
-        """`like` is a neighbour, whose problem serves if nothing has changed."""
-        model, to_go = self.listed[number] if self.listed else self.model.at_stage(number), self.horizon - number
-        as_written = model.sums.steps_as_written(model.rule, float(self.discount))  # beyond, rounded rows are rescaled
-        if like and like.model is model and (to_go <= as_written) == (self.horizon - like.number <= as_written):
-            return Stage(number, model, like.problem)
-        problem = settle(model, self.discount, min(as_written, self.horizon) if to_go <= as_written else self.horizon)
-        problem.transitions.accelerated(to_go - 1)  # the work ahead is known, so decide now
-        return Stage(number, model, problem)
-
     def stages(self, backwards: bool = True) -> Iterator[Stage]:
-        stage = None
+        """Neighbours share one problem, unless their models differ, or only one uses its rounded rows as written."""
+        last_model, last_steps = None, 0.0
         for number in range(self.horizon)[:: -1 if backwards else 1]:
-            yield (stage := self.stage(number, stage))
+            model, to_go = self.listed[number] if self.listed else self.model.at_stage(number), self.horizon - number
+            if model is not last_model:
+                as_written = min(model.sums.steps_as_written(model.rule, float(self.discount)), self.horizon)
+            steps = as_written if to_go <= as_written else self.horizon
+            if model is not last_model or steps != last_steps:
+                problem, last_model, last_steps = settle(model, self.discount, steps), model, steps
+                problem.transitions.accelerated(to_go - 1)  # the work ahead is known, so decide now
+            yield Stage(number, model, problem)
 
 
 def _on_common_names(models: Sequence[Model]) -> list[Model]:
     """The same models, with one list of actions. Their states must already be the same."""
     distinct, first = list({id(model): model for model in models}.values()), models[0]
     for model in distinct:
-        chosen_discount(model, None)  # which refuses anything but a Model
+        require_model(model)
         alike = (model.minimize, model.transitions.exact, model.discount, model.stages)
         if alike != (first.minimize, first.transitions.exact, first.discount, None):
             raise MdpError("each stage's model must have the same sign, discount and kind of number, and no stages")
@@ -84,34 +85,39 @@ def _on_common_names(models: Sequence[Model]) -> list[Model]:
 
 
 class Plan:
-    """Keeps the columns of a run of backward induction, and the bound on their rounding."""
+    """A run of backward induction, which keeps its columns and the bound on their rounding."""
 
-    def __init__(self, timeline: Timeline, settings: Settings, final: Array) -> None:
+    stage: Stage  # the one in hand
+    solved: Problem  # that stage's problem, or its chain under a given policy
+
+    def __init__(self, timeline: Timeline, settings: Settings) -> None:
         model, columns = timeline.model, 1 if settings.keep == "last" else timeline.horizon
+        self.timeline, self.final = timeline, signed(model, given_values(model, settings.terminal_values))
         self.pairs = Pairs(timeline, columns) if settings.choices else None
-        limits.RESULT_CELLS.check(columns * len(final))
-        self.values = np.empty((columns, len(final)), final.dtype)
+        limits.RESULT_CELLS.check(columns * len(self.final))
+        self.values = np.empty((columns, len(self.final)), self.final.dtype)
         narrow = self.values.size > 1e7
         self.policy = np.empty(self.values.shape, np.min_scalar_type(-len(model.actions)) if narrow else int)
-        self.largest = magnitude(final)
-        self.errors = self.worst = (0.0, 0.0)  # what rounding, and what ties, add up to: now, and in any column so far
+        self.error = self.regret = 0.0  # the most that rounding, and that ties, have added up to in any column
 
-    def column(self, stage: Stage) -> Column | None:
-        place = len(self.values) - 1 - stage.number
-        return Column(self.values[place], self.policy[place], stage.model.row_actions) if place >= 0 else None
+    def steps(self, following: Following | None) -> Iterator[Step]:
+        error, regret, largest = 0.0, 0.0, magnitude(self.final)
+        for step in backward_induction(self._problems(following), self.final):
+            solved, before, largest = self.solved, largest, step.backup.largest or 0.0
+            growth = float(solved.discount) * solved.sums.greatest * (1 + solved.relative_error)
+            error = growth * error + backup_noise(solved, before, largest)
+            regret = growth * regret + step.backup.regret
+            self.error, self.regret = max(self.error, error), max(self.regret, regret)
+            if self.pairs and self.stage.number < len(self.values):
+                self.pairs.keep(-1 - self.stage.number, self.stage, step.basis)
+            yield step
 
-    def keep(self, stage: Stage, solved: Problem, step: Step) -> None:
-        """`solved` is the stage's problem, or its chain under a given policy."""
-        before, self.largest = self.largest, step.backup.largest or magnitude(step.values)
-        growth = float(solved.discount) * solved.sums.greatest * (1 + solved.relative_error)
-        rounding, regret = self.errors
-        self.errors = (
-            growth * rounding + backup_noise(solved, before, self.largest),
-            growth * regret + step.backup.regret,
-        )
-        self.worst = max(self.worst[0], self.errors[0]), max(self.worst[1], self.errors[1])
-        if self.pairs and stage.number < len(self.values):
-            self.pairs.keep(len(self.values) - 1 - stage.number, stage, step.basis)
+    def _problems(self, following: Following | None) -> Iterator[tuple[Problem, Column | None]]:
+        for stage in self.timeline.stages():
+            self.stage, self.solved = stage, following(stage) if following else stage.problem
+            place, is_kept = -1 - stage.number, stage.number < len(self.values)
+            column = Column(self.values[place], self.policy[place], stage.model.row_actions) if is_kept else None
+            yield self.solved, column
 
 
 class Pairs:
@@ -137,27 +143,11 @@ class Pairs:
         return owners_of(model.starts).astype(np.int64) * self.width + model.row_actions + 1
 
 
-def plan(timeline: Timeline, settings: Settings, following: Callable[[Stage], Problem] | None = None) -> Solution:
-    """Run backward induction. `following` gives each stage's chain under a policy, whose own values are then found."""
-    model = timeline.model
-    final = signed(model, given_values(model, settings.terminal_values))
-    kept = Plan(timeline, settings, final)
-    stage: Stage
-    solved: Problem
-
-    def problems() -> Iterator[tuple[Problem, Column | None]]:
-        nonlocal stage, solved
-        for stage in timeline.stages():
-            solved = following(stage) if following else stage.problem
-            yield solved, kept.column(stage)
-
-    def steps() -> Iterator[Step]:
-        for step in backward_induction(problems(), final):
-            kept.keep(stage, solved, step)
-            yield step
-
-    run(steps(), FixedCount(timeline.horizon), lambda step: (stage.model, solved, step), settings.watch)
-    error, regret = kept.worst
+def plan(timeline: Timeline, settings: Settings, following: Following | None = None) -> Solution:
+    """The optimal values and policy or, when `following` a policy, its own values."""
+    model, kept = timeline.model, Plan(timeline, settings)
+    rule = FixedCount(timeline.horizon)
+    run(kept.steps(following), rule, lambda step: (kept.stage.model, kept.solved, step), settings.watch)
     return Solution(
         model=model,
         values=signed(model, kept.values, in_place=not settings.watch).T,
@@ -166,8 +156,8 @@ def plan(timeline: Timeline, settings: Settings, following: Callable[[Stage], Pr
         discount=timeline.discount,
         iterations=timeline.horizon,
         converged=True,
-        error_bound=1.01 * error,
-        policy_loss_bound=1.01 * (2 * error + regret),
+        error_bound=1.01 * kept.error,
+        policy_loss_bound=1.01 * (2 * kept.error + kept.regret),
         horizon=timeline.horizon,
         choices=kept.pairs.choices if kept.pairs else None,
         notes=row_notes(model, timeline.discount, timeline.horizon),

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.storage import Array, Sparse, best_storage
-from mdpplan.storage.segments import starts_of
+from mdpplan.storage.segments import magnitude, starts_of
 
 STOP = -1
 

@@ -20,10 +20,10 @@ from mdpplan.solvers.criteria.reduction import DeadEnds, NoTotal, Reduction, red
 from mdpplan.solvers.criteria.total_bounds import Certificate, optimal_step, sizes_of
 from mdpplan.solvers.methods import Method
 from mdpplan.solvers.methods.policy_iteration import while_finite
-from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.solvers.steps import Start, Step, difference
 from mdpplan.storage import Array
-from mdpplan.storage.segments import owners_of
+from mdpplan.storage.segments import finite_magnitude, magnitude, owners_of
 
 ADVICE = "; use a discount below 1, or `mdpplan average` (with --policy, for a given one)"
 
@@ -100,9 +100,9 @@ class TotalReward(Criterion):
         return q_values, tied
 
     def size_without_cancelling(self, answer: Answer) -> float:
-        problem, values = self.cut.problem, answer.values[abs(answer.values) < math.inf]
+        problem = self.cut.problem
         if not problem.rewards.min() < 0 < problem.rewards.max():
-            return 1.0 if problem.pointwise else magnitude(np.append(values, 0))
+            return 1.0 if problem.pointwise else finite_magnitude(answer.values)
         size = magnitude(TotalReward(self.model, problem.paying(abs(problem.rewards))).optimum().values)
         return size / problem.largest_reward if problem.pointwise else size
 

@@ -16,10 +16,11 @@ from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.methods.automatic import automatic
 from mdpplan.solvers.methods.policy_iteration import while_finite
 from mdpplan.solvers.methods.topological import by_components
-from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.solvers.settings import PATIENCE
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 TINY = 1e-270  # smaller values are bounded as if they were this large
 # The check has room for the rounding of `w` itself only if each residual is raised by a little. Much of that adds up

@@ -11,8 +11,9 @@ import numpy as np
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.linear.preconditioners import Inverse
 from mdpplan.solvers.linear.sweeps import Pace, attainable
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 RESTART = 200  # iterations
 

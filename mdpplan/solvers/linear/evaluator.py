@@ -13,8 +13,9 @@ from mdpplan.solvers.linear.bicgstab import bicgstab
 from mdpplan.solvers.linear.elimination import eliminated
 from mdpplan.solvers.linear.preconditioners import Inverse, widest_cut
 from mdpplan.solvers.linear.sweeps import BRISK, Pace, sweep_while_brisk
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.storage import Array, Dense, Rows, compiled
+from mdpplan.storage.segments import magnitude
 
 HUGE = 1e300  # stands for a value that overflowed
 SPREAD = 1e4  # between values that matter at their own sizes; beyond it, iterative solvers lose the small ones

@@ -5,9 +5,9 @@ import numpy as np
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.linear.evaluator import LONG_RUN, Evaluator, policy_values
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.storage import Array, best_storage
-from mdpplan.storage.segments import lengths_of, reduce_each, runs_of
+from mdpplan.storage.segments import lengths_of, magnitude, reduce_each, runs_of
 
 ALMOST_ONE = 1 - 1e-12  # a discount
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.bounds import tail
-from mdpplan.solvers.problem import UNIT, Problem, magnitude
+from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.storage import Array, Dense
+from mdpplan.storage.segments import magnitude
 
 
 class Pace(NamedTuple):

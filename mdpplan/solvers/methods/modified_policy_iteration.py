@@ -8,9 +8,10 @@ from itertools import count
 
 from mdpplan.solvers.bellman import Memory, action_values, bellman_backup
 from mdpplan.solvers.linear.sweeps import sweep
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 ENOUGH = 0.02  # an adaptive evaluation ends when its change is this share of what it began with
 MORE_SWEEPS, MOST_SWEEPS = 12, 250  # early policies are soon replaced, so each gets a few more than the last

@@ -11,9 +11,10 @@ import numpy as np
 
 from mdpplan.solvers.bellman import Backup, action_values
 from mdpplan.solvers.linear.long_run import LongRun
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 
 def multichain_policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:

@@ -8,10 +8,11 @@ import numpy as np
 
 from mdpplan.solvers.bellman import Backup, Memory, action_values, bellman_backup, term_sizes
 from mdpplan.solvers.linear.evaluator import Evaluator
-from mdpplan.solvers.problem import Problem, magnitude
+from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.shortcuts import Shortcuts
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
+from mdpplan.storage.segments import magnitude
 
 NOISE = 1e-12  # a gain below this share of the values may be the error of an iterative solve
 RUINOUS = 1e11  # values this many times the largest reward leave too few digits to choose actions by
