@@ -17,7 +17,7 @@ from mdpplan.solvers.criteria.finite import Timeline, plan
 from mdpplan.solvers.methods import METHODS
 from mdpplan.solvers.results import AverageSolution, Evaluation, Solution
 from mdpplan.solvers.settings import ALWAYS, ITERATING, WITH_HORIZON, Settings
-from mdpplan.solvers.settling import chosen_discount, given_values, require_model, settle, signed
+from mdpplan.solvers.settling import chain_of, chosen_discount, given_values, require_model, settle, signed
 from mdpplan.storage.segments import finite_magnitude
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ def solve(model: Model, discount: "Number | None" = None, tolerance: float | Non
     """Optimal values and policy for an infinite horizon, by the quickest route for this model.
 
     The discount is the file's, else 0.9. By default every value is proven to be within 1e-8 of optimal.
+    The options are stop, iterations, max_iterations, initial_values, initial_policy and occupancy, as for the command;
+    choices=True, for Q-values and ties; and watch=f, which calls f(number, problem, step) after each iteration.
     """
     return run("solve", model, discount=discount, tolerance=tolerance, **options)
 
@@ -124,7 +126,7 @@ def evaluate_policy(
 def average_reward(model: Model, tolerance: float | None = None, policy: Any = None, **options: Any) -> AverageSolution:
     """The best long-run reward per step from each state, with its bias and policy; or those of a given `policy`."""
     from mdpplan.solvers.criteria import average
-    from mdpplan.solvers.evaluation import as_shown, chain_of
+    from mdpplan.solvers.evaluation import as_shown
 
     allowed, where = ["tolerance", "occupancy", "watch"], "to a given policy's average reward"
     if policy is None:
@@ -228,7 +230,6 @@ def _with_dead_ends(solution: Solution, whose: str = "every policy") -> Solution
 
 
 def _with_visits(solution: Solution, policy: Any) -> Solution:
-    from mdpplan.solvers.evaluation import chain_of
     from mdpplan.solvers.occupancy import expected_visits
 
     model = solution.model

@@ -28,7 +28,6 @@ UNPACKED_BYTES = Limit("bytes once unpacked", 4_000_000_000)
 EXACT_STATES = Limit("states for exact arithmetic", 1_000)
 EXACT_TRANSITIONS = Limit("transitions for exact arithmetic", 1_000_000)
 EXACT_STEPS = Limit("steps for exact arithmetic", 1_000)
-EXACT_BITS = Limit("bits in one fraction", 10_000)
 
 # Models from Python functions
 STEP_OUTCOMES = Limit("outcomes from one call of step", 2_000_000)
@@ -39,6 +38,7 @@ PRISM_CHARACTERS = Limit("characters in a PRISM file", 2_000_000)
 NESTING = Limit("levels of nesting in one expression", 10_000)
 OPERATIONS = Limit("operations once formulas and renamed modules are written out", 1_000_000)
 STATE_BITS = Limit("bits in one state", 10_000)
+EXACT_BITS = Limit("bits in one fraction", 10_000)
 FAN_OUT = Limit("transitions from one state", 1_000_000)  # and the most that are made at a time
 REACHABLE_STATES = Limit("reachable states", 20_000_000)
 REACHABLE_BYTES = Limit("bytes of reachable states and their transitions", 1_400_000_000)

@@ -55,7 +55,8 @@ def test_every_command_option_and_limit_is_documented():
     assert [name for name in cli.COMMANDS if f"`{name}" not in PAGES["docs/commands.md"]] == []
     assert {flags[-1] for flags in options if not any(re.search(f"{flag}\\b", manual) for flag in flags)} == set()
     stated = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
-    listed = re.findall(r"(?<=[|;] )[\d,]+(?=;| \|)", PAGES["docs/commands.md"].partition("## Limits")[2])
+    tables = "".join(PAGES[f"docs/{page}.md"].partition("## Limits")[2] for page in ("commands", "prism"))
+    listed = re.findall(r"(?<=[|;] )[\d,]+(?=;| \|)", tables)
     assert sorted(listed) == sorted(f"{most:,}" for most in [MOST_FAULTS, *(each.most for each in stated)])
 
 

@@ -95,3 +95,49 @@ def test_of_a_finite_horizon_the_last_column_is_taken(run, output):
         [25],
         [55],
     ]
+
+
+STAGED = "# start: s\nstage,state,action,next_state,probability,reward\n"
+
+
+@pytest.mark.parametrize("command", ["evaluate", "simulate"])
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ("1,s,go,s,1,5\n2,s,,,1,0\n", 5),  # the state acts at one stage, and is terminal at the next
+        ("1,s,a,s,1,10\n1,s,b,s,1,0\n2,s,a,s,1,0\n2,s,b,s,1,10\n", 20),  # its positions look like chances
+    ],
+)
+def test_a_plan_for_stages_is_read_back(run, folder, command, rows, total):
+    (folder / "staged.csv").write_text(STAGED + rows)
+    run("finite staged.csv -o plan.txt")
+    ran = run(f"{command} staged.csv --policy plan.txt")
+    assert (ran.status, f" {total}.000000" in ran.out) == (0, True)
+
+
+def test_where_some_states_are_numbers_a_number_is_a_name(run, folder):
+    (folder / "mixed.csv").write_text("state,action,next_state,probability,reward\n7,go,ledge,1,1\nledge,go,7,1,0\n")
+    assert "unknown state '1'" in run("reach mixed.csv --goal 1").err
+    assert run("reach mixed.csv --goal 7 --reward steps --start ledge --only start").out == "1\n"
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "said"),
+    [
+        ("SFG", "--goal G --noise 0", "1\n"),
+        ("HSFG", "--goal g --avoid H -H 2", "0.111111\n"),  # two moves right, each with the chance 1/3
+        ("SFGH", "--goal H,r0c1 -H 1", "0.333333\n"),
+        ("SOHG", "--goal G --avoid H", "use --holes end"),
+        ("SFG", "--goal W", "no state of this map is marked W"),
+        ("SFG", "--goal 0,2", "could be one cell or two states"),
+        ("SFG", "--goal 2 --noise 0", "1\n"),
+    ],
+)
+def test_goals_on_a_map(run, folder, cells, options, said):
+    (folder / "map.txt").write_text(cells)
+    ran = run(f"reach map.txt {options} --only start")
+    assert ran.out == said or (ran.status == 1 and said in ran.err)
+
+
+def test_a_whole_property_is_not_a_goal(run):
+    assert 'only the states, as "rich"' in run("""reach gambler.prism --set N=4,p=0.5 --goal 'Pmax=? [F "rich"]'""").err

@@ -279,3 +279,18 @@ def test_arrow_reads_the_other_columns_itself(read, monkeypatch):
     monkeypatch.delattr("mdpplan.formats.table.read_with_python")
     model = read("stage," + head("done,why") + "1,0,0,0,1,5,True,so\n,0,1,0,1,1,False,\n")
     assert (model.stages.of_rows.tolist(), model.endings.tolist()) == ([0, -1], [1, 0])
+
+
+def test_two_swapped_letters_do_not_make_a_terminal_state(read):
+    header = "state,action,next_state,probability,reward\n"
+    with pytest.raises(mdpplan.FileError, match=r":3: state 'wrok' has no rows.* 'work' only by the order of two"):
+        read(header + "work,go,home,1,1\nhome,go,wrok,1,0\n")
+    sorting = read(header + "badc,swap,abdc,1,-1\nabdc,swap,abcd,1,-1\n")
+    assert mdpplan.solve(sorting, 1).values.tolist() == [-2, -1, 0]
+
+
+def test_columns_cannot_make_rewards_of_a_headers_costs(read):
+    text = "where,what,then,chance,cost\na,dear,a,1,5\na,cheap,a,1,1\n"
+    with pytest.raises(mdpplan.FileError, match=":1: the header says cost"):
+        read(text, columns="state,action,next_state,probability,reward")
+    assert mdpplan.solve(read(text, columns="state,decision,next_state,probability,cost"), 0.5).values == [2]

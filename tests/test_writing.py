@@ -89,3 +89,12 @@ def test_the_inventory_has_putermans_values():
     """Markov Decision Processes, section 4.6.1."""
     values = mdpplan.finite_horizon(families.inventory(3, 3, 2).as_fractions(), 3).values[:, -1]
     assert list(map(str, values)) == ["67/16", "129/16", "97/8", "227/16"]
+
+
+def test_fractions_are_kept_or_said_to_be_rounded(run, folder):
+    rows = "state,action,next_state,probability,reward\na,go,a,1/3,1\na,go,b,2/3,1\nb,go,a,1,0\n"
+    (folder / "third.csv").write_text(rows)
+    for target in "rounded.csv", "rounded.npz":
+        assert "fractions such as 1/3 are rounded" in run(f"convert third.csv {target}").err
+    assert run("convert third.csv kept.csv --exact").err == ""
+    assert run("pi kept.csv --exact --start a --only start").out == "25/4\n"  # v = 1 + 0.9 (v/3 + 0.6 v)

@@ -103,6 +103,7 @@ def mdpplan() -> None:
       mdpplan vi robot.txt -g 0.95
 
     \b
+    `mdpplan check --help` describes the kinds of file.
     Exit status: 0 done, 1 bad input or no finite answer, 2 bad usage, 3 fell short.
     Shell completion: eval "$(_MDPPLAN_COMPLETE=bash_source mdpplan)"  (or zsh_source, fish_source)
     """

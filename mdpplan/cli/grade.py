@@ -73,7 +73,7 @@ def _grade(
 
 def _sweeps(typed: dict[str, Any], horizon: int | None, tolerance: float | None, required: list[str]) -> dict[str, Any]:
     """The options of value iteration, if the task is to run it and not to find the optimum."""
-    sweeps = {name: typed[name] for name in ("stop", "iterations", "initial_values", "in_place") if name in typed}
+    sweeps = {name: given for name, given in typed.items() if name not in ("discount", "horizon", "terminal_values")}
     if horizon and sweeps:
         raise UsageError(f"{flag(next(iter(sweeps)))} does not apply to a finite horizon")
     if not horizon and ("terminal_values" in typed or "steps" in required):

@@ -126,7 +126,7 @@ def _simulate(
         policy = known.policy
     else:
         policy = as_policy(model, given, horizon)
-        known = api.policy_values(model, policy, discount=discount, horizon=horizon)
+        known = api.policy_values(model, given, discount=discount, horizon=horizon)
     steps = horizon or max_steps or (PATH_STEPS if path else simulation.enough_steps(discount))
     rollout = simulation.Rollout(model, policy, start, discount, steps, seed)
     described = {

@@ -48,6 +48,19 @@ SIZES = {
 def check(request: Request, files: list[str]) -> int:
     """Say how a file is read, and list all its faults.
 
+    The format is told from the content. `mdpplan generate NAME` prints the examples in brackets.
+
+    \b
+    table    CSV with the header state,action,next_state,probability,reward (or cost), and a row per outcome.
+             An empty next_state ends the episode, and a `stage` column makes the rows change with time.
+             `# discount: 0.9` and `# start: NAME` set those. (company, secretary)
+    matrix   `n m`, then m transition matrices of n x n, then n rows of m rewards. (three-states)
+    grid     A map, whose states are named by row and column, as r0c2. S is the start, G a goal, and H a hole.
+             Ice world: O open, I ice, W wall. (lake)   FrozenLake: F frozen.
+             Grid world: _ open, # wall, and a number for an exit that pays it. (four-by-three)
+    prism    An mdp or dtmc in PRISM's language. (gambler)
+    Also     keyword and cs747 (IIT Bombay's CS747), cassandra (pomdp-solve), npz (see `convert`).
+
     \b
     For example:
       mdpplan check models/*.txt
@@ -67,8 +80,9 @@ def _check(file: str, request: Request) -> Finding:
 
 
 @command(
-    shared.FILE, Argument(["output"], type=shared.PATH, metavar="OUT"), TARGET, DISCOUNT, shared.READING, shared.QUIET
-)
+    shared.FILE, Argument(["output"], type=shared.PATH, metavar="OUT"), TARGET, DISCOUNT,
+    shared.model.flag("--exact", help="Keep fractions such as 1/3, in a text format."), shared.READING, shared.QUIET,
+)  # fmt: skip
 def convert(request: Request, file: str, output: str, to: str | None) -> int:
     """Write a model in another format.
 

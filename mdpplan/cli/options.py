@@ -108,7 +108,7 @@ DISCOUNT = problem.setting(
 HORIZON = problem.count("-H", "--horizon", help="The number of steps to go.")
 TERMINAL_VALUES = problem.listing("--terminal-values", "What each state is worth when the steps run out. Default: 0.")
 POLICY = problem.listing(
-    "--policy", "Actions (1,0,1 or G=wait,D=clean), a file of them or their chances, or `uniform`."
+    "--policy", "Actions (1,0,1 or G=wait,D=clean), a result's file, a table of state,action,probability, or `uniform`."
 )
 EXACT = model.flag("--exact", help="Rational arithmetic on the numbers as typed; prints fractions.")
 SEED = own.count("--seed", least=0, default=0, help="The same seed gives the same numbers.")
@@ -152,12 +152,13 @@ READING = [
     reading.setting("--zero-rows", type=Choice(["unavailable", "stop"]), help="Matrices: what a row of zeros means."),
     reading.setting("--columns", metavar="LIST", help="Tables: what each column holds, in order; - skips one."),
     reading.setting("--rewards", type=PATH, metavar="FILE", help="Tables: rewards that are kept in another file."),
-    maps.setting("--noise", type=Quantity(0, 1, fractions=True), help="The chance of slipping, half to each side."),
-    maps.setting("--ice-success", type=Quantity(0, 1), help="The chance that a move on ice goes as meant."),
-    maps.setting("--holes", type=Choice(["return", "restart", "end"]), help="What follows a fall into a hole."),
-    maps.setting("--step-reward", type=Quantity(), help="For an ordinary move."),
-    maps.setting("--hole-reward", type=Quantity(), help="For a move into a hole."),
-    maps.setting("--goal-reward", type=Quantity(), help="For entering the goal."),
+    maps.setting("--noise", type=Quantity(0, 1, fractions=True),
+                 help="The chance of a slip, half to each side. Default: 0.2; on a lake, 2/3."),
+    maps.setting("--ice-success", type=Quantity(0, 1), help="The chance of no slip on ice (I). Default: 0.8."),
+    maps.setting("--holes", type=Choice(["return", "restart", "end"]), help="After a fall. Default: return."),
+    maps.setting("--step-reward", type=Quantity(), help="For an ordinary move. Default: 0; in an ice world, -1."),
+    maps.setting("--hole-reward", type=Quantity(), help="For a move into a hole. Default: -50; on a lake, 0."),
+    maps.setting("--goal-reward", type=Quantity(), help="For entering the goal. Default: 100; on a lake, 1."),
 ]  # fmt: skip
 
 STYLE = [

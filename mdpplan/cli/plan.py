@@ -88,10 +88,10 @@ def average(request: Request, files: list[str]) -> int:
 
 @command(
     shared.FILES,
-    problem.setting("--goal", required=True, metavar="STATES", help="A list of states, or a PRISM label or formula."),
+    problem.setting("--goal", required=True, metavar="STATES", help="States, a map's letter, or a PRISM expression."),
     problem.setting("--avoid", metavar="STATES", help="States that must not be passed on the way."),
     problem.setting("--reward", metavar="NAME", help="The expected total of: reward, cost, steps, or a PRISM name."),
-    problem.flag("--minimize", help="The least chance or total, not the greatest."),
+    problem.flag("--minimize", help="The least chance or total, not the greatest. --reward cost implies it."),
     problem.count("-H", "--horizon", help="Reach the goal within N steps."),
     shared.EXACT,
     stopping.setting("--tolerance", type=Quantity(0), help="Relative to each value. Default: 1e-6."),
@@ -243,6 +243,8 @@ class Run:
     ) -> Finding:
         for watcher in self.working:
             report = watcher.added_to(report)
+        if "occupancy" in self.keywords and self.model.start is None:
+            notes = [*notes, "the occupancy is from all states alike; choose one with --start"]
         return Finding(report, notes, Status.FELL_SHORT if shortfalls else Status.DONE, shortfalls, figure)
 
     def _working(self) -> list[Any]:

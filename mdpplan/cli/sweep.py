@@ -31,6 +31,8 @@ SAMPLES = shared.own.count(
 def sweep(request: Request, file: str, vary: tuple[str, ...], samples: int | None) -> int:
     """Where the optimal policy changes as a parameter varies.
 
+    To vary the question that `reach` answers, run that in a shell loop, with --set and --only start.
+
     \b
     For example:
       mdpplan sweep robot.txt --vary discount=0:0.99

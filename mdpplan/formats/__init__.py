@@ -4,8 +4,7 @@ A format's own options are the keyword-only arguments of its `read`, so any othe
 """
 
 import io
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
@@ -45,7 +44,11 @@ SUFFIXES = {suffix: name for name, format in FORMATS.items() for suffix in forma
 
 
 def read_model(path: Path, **options: Any) -> Model:
-    """Read a model in any format; "-" is standard input. The options are `Reading`'s, and the format's own."""
+    """Read a model in any format; "-" is standard input.
+
+    The options are the command's for reading a file: exact, minimize, start, reward, rows, one_based, input_format,
+    and the format's own, such as noise, columns, or parameters={"K": 4} for --set.
+    """
     with Source(path) as source:
         return read_source(source, **options)
 

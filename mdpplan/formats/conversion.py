@@ -1,7 +1,10 @@
 """What a format cannot hold of a model. Decoration is dropped with a note; what would change the problem is refused."""
 
+from fractions import Fraction
+
 import numpy as np
 
+from mdpplan import limits
 from mdpplan.errors import MdpError
 from mdpplan.model import Listing, Model
 from mdpplan.model.names import abridged
@@ -32,12 +35,25 @@ def dropped(model: Model, format: str, holds: tuple[str, ...] = ()) -> list[str]
         "rewards by outcome": " (their expected values are kept)",
     }
     lost = [what + details.get(what, "") for what, has in present.items() if has and what not in holds]
-    notes = [f"the {format} format has no place for {what}" for what in lost]
+    notes = [f"the {format} format has no place for {what}" for what in lost] + rounded_fractions(model, format)
     if _rescaled(model):
         notes.append("rounded rows are written as they are used: rescaled to sum to 1")
     elif model.sums.drift > NOISE and model.rule == "as-written":
         notes.append(f"the {format} format has no place for --rows as-written: give it again when reading")
     return notes
+
+
+def rounded_fractions(model: Model, format: str) -> list[str]:
+    """A note if numbers such as 1/3 are about to be rounded, in a model that is small enough for `--exact`."""
+    if model.transitions.exact:
+        return ["fractions are rounded to floating point"] if format == "npz" else []
+    if len(model.states) > limits.EXACT_STATES.most or model.transitions.entries > limits.EXACT_TRANSITIONS.most:
+        return []
+    numbers = np.concatenate(model.all_outcomes[2:]).clip(-1000, 1000)
+    for number in numbers[numbers.round(12) != numbers][:20].tolist():
+        if float(simple := Fraction(number).limit_denominator(1000)) == number:
+            return [f"fractions such as {simple} are rounded to floating point; --exact keeps them, in a text format"]
+    return []
 
 
 def outcomes_to_write(model: Model) -> Listing:

@@ -14,6 +14,7 @@ from numpy.lib import format as npy
 
 from mdpplan import limits
 from mdpplan.errors import MdpError
+from mdpplan.formats.conversion import rounded_fractions
 from mdpplan.formats.reading import Reading
 from mdpplan.formats.text.source import Source
 from mdpplan.model import END, NO_ACTION, Draft, Grid, Model, Outcomes
@@ -109,7 +110,7 @@ def write(model: Model, stream: BinaryIO) -> list[str]:
     arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
     version = VERSION if _fits_version_1(model) else NEWEST_VERSION
     np.savez(stream, version=version, kind="model", **arrays)
-    return ["fractions are rounded to floating point"] if model.transitions.exact else []
+    return rounded_fractions(model, "npz")
 
 
 def _fits_version_1(model: Model) -> bool:

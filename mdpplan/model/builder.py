@@ -24,6 +24,8 @@ from mdpplan.storage import Array, Rows, Sparse, best_storage
 from mdpplan.storage.rows import Survey
 from mdpplan.storage.segments import index_type, lengths_of, reduce_each, starts_of
 
+GAP = "leads to state {!r}, which has no rows at stage {}: add some, or one with no action if it ends there"
+
 Refusal = Callable[[Iterator[tuple[int, str]]], None]  # takes rows and their faults, and raises if there are any
 
 
@@ -131,10 +133,7 @@ class Draft(NamedTuple):
         sums = draft.checked_sums(rule, survey)
         if stages := draft.stages:
             gaps = stages.gaps(draft.transitions.sparse(), draft.starts)
-            cause = (
-                "leads to state {0!r}, which has no rows at stage {1}: add some, or one with no action if it ends there"
-            )
-            draft._refuse((row, cause.format(self.states[state], stages.first + stage)) for row, state, stage in gaps)
+            draft._refuse((row, GAP.format(self.states[state], stages.first + stage)) for row, state, stage in gaps)
         return draft, sums
 
     def checked_sums(self, rule: RowRule, survey: Survey | None = None) -> RowSums:

@@ -92,7 +92,7 @@ class Names:
             return position
         number = word.rstrip("0").removesuffix(".") if "." in word else word
         if is_integer(number):
-            if self.named and self.numeric:
+            if self.named and (self.numeric or (self.kind == "state" and self._by_number)):
                 if int(number) in self._by_number:
                     return self._by_number[int(number)]
             elif 0 <= int(number) - self.first < len(self):
@@ -150,7 +150,8 @@ class Names:
 
     @cached_property
     def _by_number(self) -> dict[int, int]:
-        return {int(label): position for position, label in enumerate(self)}
+        labels = () if self._indexes_itself else enumerate(self)  # those are made from rules, and are never numbers
+        return {int(label): position for position, label in labels if is_integer(label)}
 
     @cached_property
     def _by_case(self) -> dict[str, list[int]]:

@@ -66,6 +66,12 @@ class Randomised:
         except MdpError as error:
             raise MdpError(f"stage {model.stages.first + stage}: {error}") from None
 
+    def in_numbers_of(self, model: Model) -> "Randomised":
+        """In floats or fractions, as the model is."""
+        if len(self.chances) != len(model.rewards):
+            raise MdpError(f"expected a chance for each of the {len(model.rewards)} pairs, got {len(self.chances)}")
+        return self if self.chances.dtype == model.rewards.dtype else self._carried(model, model)
+
     def _carried(self, source: Model, target: Model) -> "Randomised":
         """The same policy on another model with these states and actions."""
         if self.is_uniform:
@@ -81,9 +87,7 @@ def as_policy(model: Model, given: Any, horizon: int | None = None) -> Policy:
     step of a plan, or at each stage, is left to the solver.
     """
     if isinstance(given, Randomised):
-        if len(given.chances) != len(model.rewards):
-            raise MdpError(f"expected a chance for each of the {len(model.rewards)} pairs, got {len(given.chances)}")
-        return given if given.chances.dtype == model.rewards.dtype else given._carried(model, model)
+        return given.in_numbers_of(model)
     if isinstance(given, str):
         if given != UNIFORM:
             raise MdpError(f"expected an action for each state, or {UNIFORM!r}, got {given[:40]!r}")

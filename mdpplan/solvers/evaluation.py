@@ -16,19 +16,9 @@ from mdpplan.solvers.optimize import criterion_of, optimize
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.results import Choices, Evaluation, Solution
 from mdpplan.solvers.settings import Settings
-from mdpplan.solvers.settling import chosen_discount, settle, signed
+from mdpplan.solvers.settling import chain_of, chosen_discount, settle, signed
 from mdpplan.solvers.steps import difference
 from mdpplan.storage import Array
-
-
-def chain_of(model: Model, problem: Problem, policy: Policy) -> Problem:
-    if isinstance(policy, Randomised):
-        chances = as_policy(model, policy)
-        assert isinstance(chances, Randomised)
-        return problem.mixed(chances.chances)
-    if policy.ndim == 2:
-        raise MdpError("a policy with several columns has an action for each number of steps to go: give the horizon")
-    return problem.restricted(model.rows_of(policy))
 
 
 def as_shown(model: Model, policy: Policy) -> dict[str, Any]:

@@ -63,10 +63,8 @@ def optimize(model: Model, pose: Posing, name: str, settings: Settings) -> Solut
     elif settings.working and settings.stop is None:
         outcome = _as_taught(criterion, method, settings._replace(stop="change"))
         if outcome.stopped_by != "cap":
-            proof = Settings(tolerance=settings.tolerance)
-            outcome = _until_proven(criterion, METHODS["solve"], proof)._replace(
-                iterations=outcome.iterations, route=""
-            )
+            proven = _until_proven(criterion, METHODS["solve"], Settings(tolerance=settings.tolerance))
+            outcome = proven._replace(iterations=outcome.iterations, route="")
     else:
         outcome = _until_proven(criterion, method, settings)
     if outcome.stopped_by == "precision" and not _converged(outcome, settings):
@@ -81,9 +79,8 @@ def _until_proven(criterion: Criterion, method: Method, settings: Settings) -> O
     rule = UntilProven(criterion, tolerance, settings.max_iterations, _default_cap(criterion, method, settings))
     number, step, stopped_by = _run(criterion, method, rule, settings)
     if stopped_by == "bound":
-        return Outcome(
-            criterion, criterion.conclude(rule.found, 2 * rule.found.error, step), number, "bound", step.route
-        )
+        answer = criterion.conclude(rule.found, 2 * rule.found.error, step)
+        return Outcome(criterion, answer, number, "bound", step.route)
     if stopped_by == "cap":
         return Outcome(criterion, criterion.conclude(rule.found, 0), number, "cap", step.route)
     found = criterion.polished(step, tolerance)
@@ -151,10 +148,10 @@ def _in_fractions(outcome: Outcome, pose: Posing, settings: Settings) -> Outcome
 
 def _converged(outcome: Outcome, settings: Settings) -> bool:
     problem, answer = outcome.criterion.original, outcome.answer
+    if outcome.stopped_by == "iterations":
+        return answer.error <= settings.goal
     if outcome.stopped_by != "precision":
-        return outcome.stopped_by in ("bound", "change") or (
-            outcome.stopped_by != "cap" and answer.error <= settings.goal
-        )
+        return outcome.stopped_by != "cap"
     size = finite_magnitude(answer.values) + outcome.criterion.model.cancellation
     return settings.accepts_limit(answer.error, 1 if problem.pointwise else size, problem.discount)
 

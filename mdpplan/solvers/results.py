@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from mdpplan.errors import UsageError
 from mdpplan.model import Model, Number
 from mdpplan.model.policies import Randomised
-from mdpplan.solvers.settling import settle, signed
+from mdpplan.solvers.settling import chain_of, settle, signed
 from mdpplan.storage import Array
 
 # Why a run ended: the tolerance was proven; the textbook rule held; the asked number of iterations was done; doubles
@@ -31,10 +31,7 @@ class Chain(NamedTuple):
 
 
 def _chain(model: Model, policy: "Array | Randomised") -> Chain:
-    problem = settle(model, 1.0)
-    chain = (
-        problem.mixed(policy.chances) if isinstance(policy, Randomised) else problem.restricted(model.rows_of(policy))
-    )
+    chain = chain_of(model, settle(model, 1.0), policy)
     transitions = chain.graph.links.scipy()
     transitions.sum_duplicates()
     return Chain(transitions, signed(model, chain.rewards).astype(float))

@@ -80,11 +80,9 @@ class UntilSmallChange(Rule):
         """Changes shrink geometrically, so their logarithm tells how far they have come."""
         self.first_change = first = self.first_change or step.change
         goal = max(self.tolerance, 1e-16) * max(1 - float(self.problem.discount), 1e-4)
-        return (
-            math.log(first / min(max(step.change, goal), first)) / math.log(first / goal)
-            if goal < first < math.inf
-            else 0
-        )
+        if not goal < first < math.inf:
+            return 0
+        return math.log(first / min(max(step.change, goal), first)) / math.log(first / goal)
 
 
 class UntilProven(UntilSmallChange):

@@ -10,6 +10,7 @@ import numpy as np
 from mdpplan import limits
 from mdpplan.errors import MdpError, UsageError
 from mdpplan.model import Model, Number
+from mdpplan.model.policies import Policy, Randomised
 from mdpplan.model.rounding import NOISE, RowSums
 from mdpplan.solvers.graph import Graph
 from mdpplan.solvers.problem import UNIT, Problem
@@ -69,6 +70,15 @@ def settle(model: Model, discount: Number, steps: float = math.inf) -> Problem:
     graph = Graph(transitions, model.starts, endings)
     errors = error, model.cancellation * error
     return Problem(transitions, rewards, model.starts, endings, graph, discount, sums, largest, *errors)
+
+
+def chain_of(model: Model, problem: Problem, policy: Policy) -> Problem:
+    """What is left of the model's problem under a policy that does not change with time."""
+    if isinstance(policy, Randomised):
+        return problem.mixed(policy.in_numbers_of(model).chances)
+    if policy.ndim == 2:
+        raise MdpError("a policy with several columns has an action for each number of steps to go: give the horizon")
+    return problem.restricted(model.rows_of(policy))
 
 
 def exact_twin(model: Model) -> Model | None:

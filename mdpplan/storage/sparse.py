@@ -100,9 +100,8 @@ class Sparse(BaseRows):
         if not self._shared:
             return super()._compiled_backup(terms, ties, known, into, magnitudes)
         distinct, picks = self._shared
-        expected, sizes = (
-            distinct.affine(np.zeros(distinct.count), 1, each) for each in (terms.values, abs(terms.values))
-        )
+        nothing = np.zeros(distinct.count)
+        expected, sizes = distinct.affine(nothing, 1, terms.values), distinct.affine(nothing, 1, abs(terms.values))
         return picks._compiled_backup(terms._replace(values=expected), ties, known, into, sizes)
 
     @cached_property

@@ -105,12 +105,12 @@ def _policy(written: Written, model: Model) -> Any:
             return Randomised.of_table(model, rows, columns, chances[rows, columns].tolist())
     assert written.policy is not None
     actions = model.actions if written.counts_from is None else model.actions.counting_from(written.counts_from)
-    firsts = model.row_actions[model.starts[:-1], None]
-    words = np.where(firsts == NO_ACTION, "-", written.policy)
+    lasts = model.row_actions[model.starts[1:] - 1, None]  # with stages, a state may have no action at only some
+    words = np.where(lasts == NO_ACTION, "-", written.policy)
     policy = translated(words, lambda word: action_from(word, actions), int)
     if (policy == NO_ACTION).all() and "any" in words:
         return UNIFORM
-    policy = np.where((policy == NO_ACTION) & (np.diff(model.starts) == 1)[:, None], firsts, policy)
+    policy = np.where((policy == NO_ACTION) & (np.diff(model.starts) == 1)[:, None], lasts, policy)
     if policy.shape[1] == len(actions) > 1:  # by name, so that nothing later can take it for a matrix of chances
         return np.array([*model.actions, "-"], object)[policy]
     return policy[:, 0] if policy.shape[1] == 1 else policy

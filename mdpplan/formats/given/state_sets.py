@@ -1,5 +1,6 @@
 """Sets of states as users name them, for a goal or for states to avoid."""
 
+import re
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -8,34 +9,63 @@ import numpy as np
 
 from mdpplan.errors import MdpError
 from mdpplan.formats.given import states_from
-from mdpplan.model import Model
+from mdpplan.model import Grid, Model
 from mdpplan.model.valuations import Valuations
 from mdpplan.storage import Array
 
 
 def mask_of(model: Model, given: Any) -> Array:
-    """From a mask, a state, a collection of states, a comma list, a label or, for a PRISM model, an expression."""
-    count = len(model.states)
-    if isinstance(given, str) and isinstance(model.states.labels, Valuations):
+    """From a mask, a state, a collection of states, or text."""
+    if isinstance(given, str):
+        return _from_text(model, given)
+    if isinstance(given, Hashable):
+        with suppress(MdpError):  # a state's own name may be a tuple
+            return _mask(model, [model.states.find(given)])
+    if not isinstance(given, Iterable):
+        return _from_text(model, str(given))
+    if not isinstance(given, np.ndarray):
+        given = list(model.states.arranged(given) if hasattr(given, "iloc") else given)
+    is_mask = getattr(given, "dtype", None) == np.bool_ or all(isinstance(each, bool | np.bool_) for each in given)
+    if not (is_mask and len(given)):
+        return _mask(model, [model.states.find(state) for state in given])
+    if np.shape(given) != (len(model.states),):
+        raise MdpError(f"expected a mask with an entry for each of the {len(model.states)} states, got {len(given)}")
+    return np.array(given, bool)
+
+
+def _from_text(model: Model, text: str) -> Array:
+    """A label or a comma list; for a PRISM model any expression, and for a map letters too."""
+    if isinstance(model.states.labels, Valuations):
         from mdpplan.formats.prism import states_where
 
-        return states_where(model, given)
-    if isinstance(given, str) and given.strip('"') in model.labels:
-        return model.labels[given.strip('"')]
-    if isinstance(given, Hashable):
-        with suppress(MdpError):  # a state's own name may be a tuple, or hold commas
-            return np.arange(count) == model.states.find(given)
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        return np.bincount(states_from(str(given), model), minlength=count) > 0
-    items = (
-        given
-        if isinstance(given, np.ndarray)
-        else list(model.states.arranged(given) if hasattr(given, "iloc") else given)
-    )
-    if len(items) and (
-        getattr(items, "dtype", None) == np.bool_ or all(isinstance(each, bool | np.bool_) for each in items)
-    ):
-        if np.shape(items) != (count,):
-            raise MdpError(f"expected a mask with an entry for each of the {count} states, got {len(items)}")
-        return np.array(items, bool)
-    return np.bincount(np.array([model.states.find(state) for state in items], int), minlength=count) > 0
+        return states_where(model, text)
+    if text.strip('"') in model.labels:
+        return model.labels[text.strip('"')]
+    if model.grid:
+        return _on_map(model, model.grid, text)
+    with suppress(MdpError):  # a state's own name may hold commas
+        return _mask(model, [model.states.find(text)])
+    return _mask(model, states_from(text, model))
+
+
+def _on_map(model: Model, grid: Grid, text: str) -> Array:
+    words = re.findall(r"[^\s,()\[\]]+", text)
+    if len(words) == 2 and all(map(str.isdigit, words)) and model.states.alike(cell := "r{}c{}".format(*words)):
+        raise MdpError(f"{text!r} could be one cell or two states: name each by row and column, as {cell}")
+    mask = _mask(model, [model.states.find(word) for word in words or [text] if not _is_letter(word)])
+    letters = grid.letters.flat[grid.cells]
+    for letter in map(str.upper, filter(_is_letter, words)):
+        if letter == "H" and b"H" in grid.letters and b"H" not in letters:
+            raise MdpError("an ice world's holes are not states: to fail at a fall, use --holes end")
+        if letter.encode() not in letters:
+            raise MdpError(f"no state of this map is marked {letter}")
+        mask |= letters == letter.encode()
+    return mask
+
+
+def _is_letter(word: str) -> bool:
+    return len(word) == 1 and word.isalpha()
+
+
+def _mask(model: Model, states: list[int]) -> Array:
+    return np.bincount(np.array(states, int), minlength=len(model.states)) > 0

@@ -96,6 +96,8 @@ def _rewards(source: Source, header: Header, rest: list[Scan], lines: Array, exa
                 source.fault(line, f"found {counted(width, 'reward')}, expected {actions}: one per action")
     elif widths:
         shape = " to ".join(map(str, sorted({min(distinct), max(distinct)})))
+        by_next_state = distinct == {states} and len(widths) == states * actions
+        expected += "; for a reward per next state, write a table" if by_next_state else ""
         source.fault(lines[1], f"found {counted(len(widths), 'row')} of {shape} after the matrices, {expected}")
     else:
         source.fault(lines[0], f"the file ends after the matrices, {expected}")

@@ -5,6 +5,7 @@ Text becomes a syntax tree (syntax.py), then a program (program.py) whose expres
 rows.py gives their rows rewards and action names.
 """
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -40,6 +41,8 @@ def states_where(model: Model, expression: str) -> Array:
     """The mask of the states in which an expression holds. Labels may be quoted or bare; a state's name will do too."""
     valuations = model.states.labels
     assert isinstance(valuations, Valuations)
+    if query := re.match(r"\s*[PR][^\[]*=\s*\?\s*\[(?:.*\b[FU](?:<=\w+)?\s+(.*)\])?", expression):
+        raise MdpError(f"expected only the states, as {query[1] or 'x=3'}: options say the rest of a property")
     if (label := expression.strip().strip('"')) in model.labels:
         return model.labels[label].copy()
     if "," in expression and expression in valuations:

@@ -112,11 +112,7 @@ class _Table:
                 raise _NeedsLines
             if "sum to" in cause and self.twins:
                 cause += f"; {self.twins[0]}"
-            if (
-                "sum to" in cause
-                and cause.startswith("stage")
-                and "" in map(str.strip, self.cells.others["stage"].words)
-            ):
+            if re.match("stage.*sum to", cause) and "" in map(str.strip, self.cells.others["stage"].words):
                 cause += " (rows with no stage count at this one too)"
             self.source.fault(self.cells.lines[position], cause)
         self.source.stop_if_faulty()

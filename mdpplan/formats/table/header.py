@@ -13,7 +13,7 @@ SKIPPED = "-"
 # Each role's titles, in lower case and without digits or punctuation. Those after a | yield to those before it.
 TITLES = {
     "state": "state states from fromstate statefrom currentstate idstatefrom s | source src sourcestate startstate",
-    "action": "action actions idaction a | act",
+    "action": "action actions idaction a | act decision",
     "next_state": "nextstate next to tostate stateto newstate idstateto s' sprime | sp snext nexts statenext state' "
     "target targetstate dst dest destination successor endstate",
     "probability": "probability prob p | transitionprobability transitionprob transprob probabilities proba pr chance "
@@ -97,11 +97,11 @@ def _written(source: Source, lines: list[str], needed: list[str]) -> Header:
                 return _header(source, number, delimiter, row_names + titles)
             if len(missing) < min(len(lacking), len(needed) - 1):
                 nearest, lacking = number, missing
-    advice = f"expected the header {','.join(needed)}; for a table with another or none, use --columns"
+    advice = f"expected the header {','.join(needed)}{' (or cost)' * ('reward' in needed)}"
+    advice += "; for a table with another or none, use --columns"
     if lacking == ["probability"]:
-        advice = (
-            "a log of samples is not a model: count its rows to estimate each outcome's probability. Or use --columns"
-        )
+        advice = "a log of samples is not a model: count its rows to estimate each outcome's probability"
+        advice += ". Or use --columns"
     elif lacking == ["reward"]:
         advice = "add one, give them with --rewards FILE, or name the columns with --columns"
     source.fail(nearest, f"no column for {', '.join(lacking)}: {advice}")
@@ -157,8 +157,17 @@ def _given(source: Source, lines: list[str], needed: list[str], columns: str | S
                 has_number = any(looks_numeric(cell) for place, cell in enumerate(cells) if place in numbers)
                 cut_short = 2 < len(cells) < header.least_width and looks_numeric(cells[-1]) and delimiter != " "
                 if has_number or cut_short:
+                    _check_sign(source, header, [row for row in rows if row[0] < number])
                     return header._replace(line=_line_above(lines, number, header))
     source.fail(0, f"found no row of {len(titles)} cells with a probability in column {places['probability'] + 1}")
+
+
+def _check_sign(source: Source, header: Header, above: list[tuple[int, list[str]]]) -> None:
+    """A header's word `cost` is too weighty for --columns to overrule by a slip."""
+    if "reward" in header.places and not header.costs:
+        for number, cells in above:
+            if len(cells) == header.width and cells[header.places["reward"]].strip().lower() in ("cost", "costs"):
+                source.fail(number, "the header says cost, and --columns says reward: write cost there too")
 
 
 def _line_above(lines: list[str], first_row: int, header: Header) -> int:

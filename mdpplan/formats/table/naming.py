@@ -25,6 +25,7 @@ UNTIDY = r"\n[\0-\t\v- ']|[\0-\t\v- ]\n"
 IDLE_SPACE = r"(?<![^\W\n]) ++| ++(?!\w)|(?<= ) ++"  # one that does not part two words
 SCIENTIFIC = r"(?m)^ *+-?\d\.\d++e\+(0\d|1[0-4])$"  # how numpy.savetxt writes integers
 MISSING = r"(?m)^ *+(NA|nan)$"  # and how R and NumPy write an empty cell among them
+NEAR_MISS = "state {!r} has no rows, and differs from {!r} only by {}: if it is terminal, give it a row with no action"
 DECORATION = str.maketrans("", "", " _-,.0()[]'\"")
 
 
@@ -98,7 +99,8 @@ def misnamed(listing: Listing, states: Names, actions: Names, terminal: Array, s
             continue
         suspects = [_unreadable(names), _spaced_twins(names)]
         if names is states:
-            suspects += [_terminal_by_mistake(states, terminal.tolist()), _split_by_case(states, listing)]
+            suspects += [find(states, terminal.tolist()) for find in (_terminal_by_mistake, _letters_swapped)]
+            suspects.append(_split_by_case(states, listing))
         for place, cause in islice(chain(*suspects), 20):  # each takes a pass over the listing to find
             yield np.any([column == place for column in columns], axis=0).argmax(), cause
 
@@ -151,8 +153,18 @@ def _terminal_by_mistake(states: Names, terminal: list[int]) -> Iterator[tuple[i
         if not _same_characters(name, states[state]):
             same_letters = name.casefold() == states[state].casefold()
             how = "letter case" if same_letters else "leading zeros" if name.isdigit() else "how it is written"
-            advice = "if it is terminal, give it a row with no action"
-            yield state, f"state {states[state]!r} has no rows, and differs from {name!r} only by {how}: {advice}"
+            yield state, NEAR_MISS.format(states[state], name, how)
+
+
+def _letters_swapped(states: Names, terminal: list[int]) -> Iterator[tuple[int, str]]:
+    """Words such as `wrok` beside `work`. Boards have few different letters, and permutations come in numbers."""
+    words = {word: state for state in terminal[:1000] if (word := states[state]).isalpha() and len(set(word)) > 3}
+    swapped = {
+        word[:at] + word[at + 1] + word[at] + word[at + 2 :]: word for word in words for at in range(len(word[:40]) - 1)
+    }
+    for name in islice((name for name in states if name in swapped and name not in words), 20 if words else 0):
+        if sum(_same_characters(name, other) for other in states) == 2:
+            yield words[swapped[name]], NEAR_MISS.format(swapped[name], name, "the order of two letters")
 
 
 def _loosely(name: str) -> str:

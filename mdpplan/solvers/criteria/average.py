@@ -52,12 +52,8 @@ def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Pro
         error, loss = _bounds(problem, step.evaluated, step.gain, step.basis, settings.goal)
     gain, bias, policy = step.gain, step.basis, step.evaluated
     if nearer:
-        problem, gain, bias, policy = (
-            pose(model),
-            gain[nearer.places],
-            bias[nearer.places],
-            nearer.original_policy(policy),
-        )
+        problem, policy = pose(model), nearer.original_policy(policy)
+        gain, bias = gain[nearer.places], bias[nearer.places]
     size = problem.largest_reward + model.cancellation
     converged = error <= settings.goal or (not stopped_by and settings.accepts_limit(error, size))
     if not converged and not stopped_by and (twin := exact_twin(model)):
@@ -108,12 +104,9 @@ def _far_sighted_policy(problem: Problem, policy: Array) -> Array:
     A poor policy can have several wells, each of which takes too long to leave for doubles to tell its bias. While this
     one has, the discount is raised. The best gain so far is taken off the rewards, which keeps the values small.
     """
-    gain = 0.0
+    gain, enough = 0.0, 1e-7 * problem.largest_reward
     for leak in LEAKS:
-        shifted, enough = (
-            problem.paying(problem.rewards - gain)._replace(discount=1 - leak),
-            1e-7 * problem.largest_reward,
-        )
+        shifted = problem.paying(problem.rewards - gain)._replace(discount=1 - leak)
         for step in islice(automatic(shifted, Start(problem.zeros(), policy, patience=PATIENCE)), MOST_ITERATIONS):
             if step.evaluated is None and np.ptp(step.backup.values - step.basis) <= enough:
                 break

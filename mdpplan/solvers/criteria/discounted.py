@@ -23,9 +23,8 @@ class Discounted(Criterion):
         return found.error * (1 - self.problem.discount) <= 4 * found.floor
 
     def polished(self, step: Step, tolerance: float) -> Estimate:
-        step = last_step(
-            self.problem, Start(step.values, bellman_backup(self.problem, step.values).policy, patience=PATIENCE)
-        )
+        greedy = bellman_backup(self.problem, step.values).policy
+        step = last_step(self.problem, Start(step.values, greedy, patience=PATIENCE))
         found = self.estimate(step, tolerance)
         if found.error > tolerance and (sharper := bounds.sharper_distance(self.problem, step.basis)) < found.error:
             return Estimate(step.basis, sharper)

@@ -69,10 +69,8 @@ def merge_loops(problem: Problem, components: Array, inside: Array, may_stop: bo
 
 def merge(problem: Problem, components: Array, inside: Array, stopping: Array, stop_rewards: Array) -> Quotient:
     """Drop the `inside` rows, and give each of the `stopping` components a last row that pays and ends the episode."""
-    kept, count = (
-        np.flatnonzero(~inside).astype(problem.starts.dtype),
-        int(max(components.max(), stopping.max(initial=0))) + 1,
-    )
+    kept = np.flatnonzero(~inside).astype(problem.starts.dtype)
+    count = int(max(components.max(), stopping.max(initial=0))) + 1
     owners = np.concatenate([components[problem.graph.owners[kept]], stopping], dtype=np.int32)
     order = slice(None) if (owners[1:] >= owners[:-1]).all() else owners.argsort(kind="stable")
 

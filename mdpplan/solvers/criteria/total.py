@@ -45,11 +45,10 @@ class TotalReward(Criterion):
     def _reduce(self, known: Known | None) -> None:
         self.known, self.cut = known, known.cut(self.original) if known else Quotient.unchanged(self.original)
         try:
-            loopless = known is not None and known.loopless
-            can_finish = known is not None and known.finishing
-            self.reduction = (
-                Reduction.none(self.cut.problem) if loopless else reduce(self.cut.problem, self.may_idle, can_finish)
-            )
+            if known and known.loopless:
+                self.reduction = Reduction.none(self.cut.problem)
+            else:
+                self.reduction = reduce(self.cut.problem, self.may_idle, can_finish=bool(known and known.finishing))
         except NoTotal as loop:
             total, better = ("cost", "falls") if self.model.minimize else ("reward", "grows")
             reason = "undefined: it can rise and fall for ever on a loop that breaks even"
@@ -135,9 +134,8 @@ class TotalReward(Criterion):
     def audit(self, values: Array) -> Answer:
         original, best = self.original, self.optimum()
         _, tied = compared(original, values)
-        worthless = (
-            original.per_row(values <= 0) & self.cut.original_rows(self.reduction.idle.inside) & ~self.cut.inside
-        )
+        idling = self.cut.original_rows(self.reduction.idle.inside) & ~self.cut.inside
+        worthless = idling & original.per_row(values <= 0)
         policy = original.graph.made_to_finish(original.first_best(tied), tied, original.graph.ending | worthless)
         policy = np.where(abs(values) == math.inf, best.policy, policy)
         error = (magnitude(difference(values, best.values)) + best.error) * MARGIN
@@ -260,10 +258,8 @@ def dead_end_notes(model: Model, values: Array, whose: str = "every policy") -> 
     starts_dead = model.start is not None and dead[model.start]
     name = model.states[model.start if model.start is not None and starts_dead else int(dead.argmax())]
     if starts_dead or (dead | _terminal(model)).all():
-        reason = (
-            f"the total {total} is unbounded: {whose} risks an episode that never ends, on which it {worse} for ever"
-        )
-        raise NoFiniteAnswer(f"state {name}: {reason}{ADVICE}")
+        reason = f"{whose} risks an episode that never ends, on which it {worse} for ever"
+        raise NoFiniteAnswer(f"state {name}: the total {total} is unbounded: {reason}{ADVICE}")
     count = counted(int(dead.sum()), "state")
     return (f"{whose} risks losing for ever from {count}, worth {worth}, such as {name}",)
 

@@ -60,9 +60,8 @@ class Certificate:
         if not relaxed.changed or problem.pointwise:
             return math.inf, math.inf
         merged = relaxed.merged_values(values)
-        above, distance = Certificate(relaxed.problem, merged, self.enough).margin_above(
-            relaxed.problem.graph.quickest_exits()
-        )
+        proof = Certificate(relaxed.problem, merged, self.enough)
+        above, distance = proof.margin_above(relaxed.problem.graph.quickest_exits())
         return above + 2 * magnitude(relaxed.original_values(merged) - values), distance
 
     def margin_below(self, policy: Array) -> float:
@@ -79,9 +78,8 @@ class Certificate:
     def _excess(self, gains: Array, policy: Array) -> tuple[float, float]:
         """The greatest entry, and the largest in size, of a `w` with w(s) > gain + Σ p w(s') on every row."""
         problem, best = self.problem, (math.inf, math.inf)
-        headroom = (
-            8 * UNIT * (abs(self.values) + abs(problem.rewards[policy])) + 0.1 * abs(gains[policy]) + 1e-20 * TINY
-        )
+        rounding = 8 * UNIT * (abs(self.values) + abs(problem.rewards[policy]))
+        headroom = rounding + 0.1 * abs(gains[policy]) + 1e-20 * TINY
         if not problem.pointwise:  # an iterative solver's error is alike in all states
             headroom[:] = headroom.max()
         for share in HEADROOMS:

@@ -63,6 +63,14 @@ class Evaluator:
             self.spread = chain.pointwise and magnitude(values) > SPREAD * abs(values).min()
         return self._refined(chain, values) if self.spread else values
 
+    def swept(self, chain: Problem, values: Array, residual: float) -> Array:
+        """The values after as many sweeps as are brisk. `sweeps_suffice` then tells whether they are good enough."""
+        values, self.sweeps_suffice = sweep_while_brisk(chain, values, residual)
+        return values
+
+    def forgo_elimination(self) -> None:
+        self.eliminate_at = math.inf
+
     def _eliminated(self, chain: Problem) -> Array | None:
         """After a failure it waits, longer each time.
 
@@ -78,7 +86,7 @@ class Evaluator:
 
     def _iterated(self, chain: Problem, values: Array, residual: float) -> Array:
         if self.sweeps_suffice:
-            values, self.sweeps_suffice = sweep_while_brisk(chain, values, residual)
+            values = self.swept(chain, values, residual)
             if self.sweeps_suffice:
                 return values
             if chain.discount < 1 and (found := self._eliminated(chain)) is not None:

@@ -24,9 +24,8 @@ class LongRun:
         self.anchors = self._most_visited()
         rows = chain.transitions.sparse()
         arrives = np.isin(rows.indices, self.anchors)
-        endings = reduce_each(np.add, rows.data * arrives, rows.indptr) + (
-            0 if chain.endings is None else chain.endings
-        )
+        endings = reduce_each(np.add, rows.data * arrives, rows.indptr)
+        endings = endings if chain.endings is None else endings + chain.endings
         trip = chain.with_rows(best_storage(rows.keeping(~arrives)), chain.rewards, chain.starts, endings)
         self.trip = trip._replace(sums=chain.sums._replace(least=0.0))
         self.steps = self._per_trip(chain.zeros() + 1)

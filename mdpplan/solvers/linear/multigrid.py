@@ -36,10 +36,8 @@ class Multigrid:
             level, groups = self.levels[-1], np.arange(size, dtype=kind)
             for _ in range(2):
                 pairs = np.empty(len(level[0]), kind)
-                level, groups = (
-                    _merged(level, pairs, jit(_pair_up, reorder_sums=True)(*level[1:], pairs)),
-                    pairs[groups],
-                )
+                count = jit(_pair_up, reorder_sums=True)(*level[1:], pairs)
+                level, groups = _merged(level, pairs, count), pairs[groups]
             self.levels.append(level)
             self.groups.append(groups.astype(np.intp))
         self.inverse = _inverse(self.levels[-1]) if coarsen else None

@@ -41,9 +41,8 @@ def _falls_apart_or_is_thin(problem: Problem) -> bool:
     if problem.transitions.entries > 12 * problem.transitions.count:  # elimination would fill in
         return False
     graph, sizes = problem.graph, problem.graph.components.sizes
-    return (
-        sizes.max() <= max(SMALL, problem.states // 50) or _depth(graph, int(sizes.argmax())) ** 2 > 100 * sizes.max()
-    )
+    falls_apart = sizes.max() <= max(SMALL, problem.states // 50)
+    return falls_apart or _depth(graph, int(sizes.argmax())) ** 2 > 100 * sizes.max()
 
 
 def _depth(graph: Graph, component: int) -> int:

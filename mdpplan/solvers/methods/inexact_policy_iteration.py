@@ -11,7 +11,6 @@ import numpy as np
 
 from mdpplan.solvers.bellman import Backup, Memory, bellman_backup
 from mdpplan.solvers.linear.evaluator import Evaluator
-from mdpplan.solvers.linear.sweeps import sweep_while_brisk
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.shortcuts import gauss_seidel, towards_the_best
 from mdpplan.solvers.steps import Start, Step
@@ -50,7 +49,7 @@ class RoughEvaluation:
             backup = bellman_backup(problem, gauss_seidel(problem, backup.values, backup.policy, rounds)[0])
         chain, values = problem.restricted(backup.policy), backup.values
         if solver.sweeps_suffice:
-            values, solver.sweeps_suffice = sweep_while_brisk(chain, values, residual)
+            values = solver.swept(chain, values, residual)
             if solver.sweeps_suffice:
                 return values
             chain = self._after_sweeps(chain, values, backup.policy)
@@ -64,7 +63,7 @@ class RoughEvaluation:
             self.route, self.rounds = "policy iteration from shortest paths, with Gauss-Seidel sweeps", ROUNDS
             return problem.restricted(towards_the_best(problem, values, policy))
         if rows.entries > 3 * rows.count:  # the chain diffuses, so elimination would only fill in and give up
-            self.solver.eliminate_at = math.inf
+            self.solver.forgo_elimination()
         return chain
 
     def _effort(self, span: float) -> tuple[int, float]:
