@@ -1,30 +1,25 @@
 """The report on a set of marks."""
 
-import numpy as np
+from typing import Any
 
 from mdpplan.grading.key import Key
 from mdpplan.grading.marks import Mark
-from mdpplan.output.plans import introduction
-from mdpplan.output.report import Report
+from mdpplan.output.report import Report, introduction, spelled
 from mdpplan.output.tables import Table
 
 HEADER = ["submission", "verdict", "contents", "policy_loss", "slip", "first_wrong", "conventions"]
 
 
 def gradebook(file: str, key: Key, marks: list[Mark], header: bool) -> Report:
-    heading = introduction(file, key.model) | {"discount": str(key.discount).removesuffix(".0")}
+    heading = introduction(file, key.model) | {"discount": spelled(key.discount)}
     if key.horizon:
         heading["horizon"] = str(key.horizon)
     heading["right"] = f"{sum(mark.verdict == 'right' for mark in marks)} of {len(marks)}"
     lines = Table.of_text("", ["submission", "verdict", "remarks"], list(map(_line, marks)))
     rows = [[file, *(_cell(getattr(mark, column)) for column in HEADER)] for mark in marks]
-    record = {"file": file, "method": "grade", "discount": key.discount, "horizon": key.horizon}
-    return Report(
-        heading,
-        [lines],
-        record | {"marks": [mark._asdict() for mark in marks]},
-        lambda: Table.of_text("", ["model", *HEADER] if header else [], rows),
-    )
+    record: dict[str, Any] = {"file": file, "method": "grade", "discount": key.discount, "horizon": key.horizon}
+    record["marks"] = [mark._asdict() for mark in marks]
+    return Report(heading, [lines], record, lambda: Table.of_text("", ["model", *HEADER] if header else [], rows))
 
 
 def _line(mark: Mark) -> tuple[str, str, str]:
@@ -35,5 +30,5 @@ def _line(mark: Mark) -> tuple[str, str, str]:
 
 def _cell(item: str | tuple[str, ...] | float | None) -> str:
     if isinstance(item, float):
-        return f"{np.round(item, 9):.3g}"
+        return f"{round(item, 9):.3g}"
     return "; ".join(item) if isinstance(item, tuple) else item or ""

@@ -4,8 +4,8 @@ import numpy as np
 
 from mdpplan.model import Model
 from mdpplan.model.names import abridged
-from mdpplan.output.plans import introduction, stopping_rule
-from mdpplan.output.report import Report
+from mdpplan.output.plans import stopping_rule
+from mdpplan.output.report import Report, introduction, spelled
 from mdpplan.output.tables import Column, Table, Words
 from mdpplan.solvers.comparison import Entry
 from mdpplan.solvers.results import Solution
@@ -36,7 +36,7 @@ def comparison_report(file: str, model: Model, optimum: Solution, entries: list[
         Words([f"{entry.seconds:.4f}" for entry in entries], right=True),
     ]
     heading = introduction(file, model) | {
-        "discount": str(optimum.discount).removesuffix(".0"),
+        "discount": spelled(optimum.discount),
         "stopping rule": stopping_rule(entries[0].solution),
         "layout": "a row per method; backups counts every pass over the states, evaluation sweeps included",
     }

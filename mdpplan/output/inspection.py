@@ -8,8 +8,7 @@ import numpy as np
 from mdpplan.errors import Fault
 from mdpplan.model import Model
 from mdpplan.model.names import counted
-from mdpplan.output.plans import introduction
-from mdpplan.output.report import Report
+from mdpplan.output.report import Report, introduction
 from mdpplan.output.tables import Table
 from mdpplan.solvers.settling import chosen_discount, row_notes
 from mdpplan.storage import Sparse

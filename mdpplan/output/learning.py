@@ -8,9 +8,8 @@ from mdpplan.learning.experiment import Experiment, Learner
 from mdpplan.learning.settings import LearningSettings
 from mdpplan.model import NO_ACTION, Model
 from mdpplan.model.names import counted
-from mdpplan.output.plans import introduction
 from mdpplan.output.render import whole
-from mdpplan.output.report import Report, Style
+from mdpplan.output.report import Report, Style, introduction
 from mdpplan.output.tables import Column, Table, Words, aligned, named, printable
 from mdpplan.storage import Array
 from mdpplan.storage.segments import owners_of

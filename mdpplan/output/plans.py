@@ -9,7 +9,7 @@ from mdpplan.model import Model
 from mdpplan.model.names import counted
 from mdpplan.output.choices import by_state_and_action, q_table, tied_actions
 from mdpplan.output.maps import maps_of
-from mdpplan.output.report import Indexes, Report, Style, bound, layout
+from mdpplan.output.report import Indexes, Report, Style, bound, introduction, layout, spelled
 from mdpplan.output.tables import Notation, Table, Words, action_numbers, long_form, named
 from mdpplan.solvers.methods import METHODS
 from mdpplan.solvers.results import AverageSolution, Evaluation, Solution
@@ -36,8 +36,8 @@ class ByState(NamedTuple):
     @classmethod
     def of(cls, model: Model, solution: Solution, style: Style) -> "ByState":
         amounts = {"value": solution.values} | _occupancy(solution)
-        shown, notation = _actions(model, solution), Notation(style.digits, solution.relative)
-        return cls(model, amounts, solution.policy, shown, notation, solution.horizon)
+        notation = Notation(style.digits, solution.relative)
+        return cls(model, amounts, solution.policy, _actions(model, solution), notation, solution.horizon)
 
     @property
     def main(self) -> Array:
@@ -81,12 +81,6 @@ class ByState(NamedTuple):
         return Table(title, header, columns, self.notation.significant)
 
 
-def introduction(file: str, model: Model) -> dict[str, str]:
-    size = f"{counted(len(model.states), 'state')}, {counted(len(model.actions), 'action')}"
-    size += f", {counted(model.stages.count, 'stage')}" if model.stages else ""
-    return {"file": file, "model": size + ("; the numbers are costs" if model.minimize else "")}
-
-
 def solution_report(
     file: str,
     model: Model,
@@ -108,7 +102,8 @@ def solution_report(
 
 def evaluation_report(file: str, model: Model, evaluation: Evaluation, style: Style) -> Report:
     own, optimum, loss = evaluation.own, evaluation.optimum, evaluation.loss
-    by_state, heading = ByState.of(model, own, style), _heading(file, model, own)
+    by_state = ByState.of(model, own, style)
+    heading = _heading(file, model, own)
     record = _record(file, model, "evaluate", own, values=own.values)
     if optimum and loss is not None:
         record |= {"loss": loss, "optimal_values": optimum.values, "optimal_policy": Indexes(optimum.policy)}
@@ -121,15 +116,15 @@ def evaluation_report(file: str, model: Model, evaluation: Evaluation, style: St
 
 def average_report(file: str, model: Model, solution: AverageSolution, style: Style, given: bool = False) -> Report:
     """`given` says that the policy is the user's, and not the optimum."""
-    rule = {"stopping rule": "the policy stands" if solution.converged else "NOT CONVERGED"}
-    heading = introduction(file, model) | {
-        "method": "average reward" + (" of a given policy" if given else ", by multichain policy iteration"),
-        "layout": ("maps" if model.grid else "a row per state")
-        + ": reward per step in the long run (gain), and the total beyond that (bias)",
-        **({} if given else rule | {"iterations": str(solution.iterations)}),
-        "error bound": f"{bound(solution.error_bound)}, on the gain",
-        "policy loss bound": bound(solution.policy_loss_bound),
-    }
+    heading = introduction(file, model)
+    heading["method"] = "average reward" + (" of a given policy" if given else ", by multichain policy iteration")
+    shape = "maps" if model.grid else "a row per state"
+    heading["layout"] = f"{shape}: reward per step in the long run (gain), and the total beyond that (bias)"
+    if not given:
+        heading["stopping rule"] = "the policy stands" if solution.converged else "NOT CONVERGED"
+        heading["iterations"] = str(solution.iterations)
+    heading["error bound"] = f"{bound(solution.error_bound)}, on the gain"
+    heading["policy loss bound"] = bound(solution.policy_loss_bound)
     amounts = {"gain": solution.gain, "bias": solution.bias}
     record = _record(file, model, "average", solution, **amounts)
     shown = _actions(model, solution)
@@ -155,15 +150,15 @@ def stopping_rule(solution: Solution) -> str:
 
 
 def _heading(file: str, model: Model, solution: Solution, question: Mapping[str, str] = {}) -> dict[str, str]:
-    heading, horizon = introduction(file, model), solution.horizon
+    heading = introduction(file, model)
     heading["method"] = TITLES[solution.method] + (f" ({solution.route})" if solution.route else "")
     heading |= question
     if solution.discount is not None:
-        heading["discount"] = str(solution.discount).removesuffix(".0")
+        heading["discount"] = spelled(solution.discount)
     maps = "a map for each number of steps to go" if solution.values[:1].size > 1 else "maps"
-    heading["layout"] = maps if model.grid else layout(solution.values, horizon)
-    if horizon:
-        heading["horizon"] = str(horizon)
+    heading["layout"] = maps if model.grid else layout(solution.values, solution.horizon)
+    if solution.horizon:
+        heading["horizon"] = str(solution.horizon)
     else:
         heading |= {"stopping rule": stopping_rule(solution), "iterations": str(solution.iterations)}
     relative = ", relative to each value" if solution.relative else ""
@@ -202,7 +197,8 @@ def _with_q_values(report: Report, by_state: ByState, solution: Solution, style:
 
 def _with_losses(report: Report, by_state: ByState, optimum: Array, best: Array, loss: Array) -> Report:
     """The report on a given policy, with a table of the states in which it does worse than the `best` one."""
-    model, losing = by_state.model, np.flatnonzero(_last(loss) > 0)
+    model = by_state.model
+    losing = np.flatnonzero(_last(loss) > 0)
     amounts = [_last(each)[losing] for each in (by_state.main, optimum, loss)]
     header = ["state", next(iter(by_state.amounts)), "optimum", "loss", "best action"]
     losses = Table("losses", header, [named(model.states, losing), *amounts, named(model.actions, _last(best)[losing])])
@@ -220,7 +216,8 @@ def _actions(model: Model, solution: Solution | AverageSolution) -> Words:
         return Words(model.actions, policy, not model.actions.named)
     if given.is_uniform:
         return Words(["any"], np.zeros(policy.shape, int))
-    picks, sure = np.full(policy.shape, len(model.actions)), given.chances == 1
+    picks = np.full(policy.shape, len(model.actions))
+    sure = given.chances == 1
     picks.T[..., owners_of(model.starts)[sure]] = model.row_actions[sure]
     return Words([*model.actions, "mixed"], picks)
 

@@ -3,16 +3,16 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from importlib import import_module
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mdpplan.errors import UsageError
 from mdpplan.formats.text.cells import cell
+from mdpplan.output import typeset
 from mdpplan.output.records import json_line, npz
-from mdpplan.output.report import Indexes, Report, Style, comments, layout
+from mdpplan.output.report import Indexes, Report, Style, caption, comments, layout
 from mdpplan.output.tables import Table, Words, action_numbers, aligned, delimited, printable
 
 
@@ -27,18 +27,18 @@ class Format(NamedTuple):
 
 
 def text(report: Report, style: Style) -> Iterator[str]:
-    if style.only and report.bare:
+    if bare := report.only(style.only):
         yield comments({"file": report.heading["file"]}) if style.shared else ""
-        yield from aligned(report.bare(style.only), style.digits)
+        yield from aligned(bare, style.digits)
         return
     yield comments(report.heading)
     for table in report.tables:
-        yield f"\n# {printable(table.title)}\n" if table.title else "\n"
+        yield caption(table)
         yield from aligned(table, style.digits)
 
 
 def csv(report: Report, style: Style) -> Iterator[str]:
-    table = report.bare(style.only) if style.only and report.bare else report.sheet()
+    table = report.only(style.only) or report.sheet()
     if style.shared:
         first = table.columns[0]
         count = len(first.labels if first.picks is None else first.picks) if isinstance(first, Words) else len(first)
@@ -62,25 +62,14 @@ def cs747(report: Report, style: Style) -> Iterator[str]:
     return delimited(Table("", [], [values, numbers], "relative" in report.record), style.digits, str, " ")
 
 
-def _typeset(report: Report, style: Style) -> Iterator[str]:
-    tables = [report.bare(style.only)] if style.only and report.bare else report.tables
-    return getattr(import_module("mdpplan.output.typeset"), style.format)(report.heading, tables, style.digits)
-
-
-# Inside a document \documentclass and \usepackage are the same error, so the file both compiles and can be \input.
-LATEX_OPENING = r"""\ifx\documentclass\usepackage\def\mdpplanend{}\else
-\documentclass{article}\usepackage[landscape,margin=15mm]{geometry}\begin{document}\def\mdpplanend{\end{document}}
-\fi
-"""
-
 FORMATS = {
     "text": Format(text, "txt"),
     "json": Format(json_line, "json", between=""),
     "csv": Format(csv, "csv", shows_discount=False, has_header=True, between=""),
     "npz": Format(npz, "npz"),
-    "box": Format(_typeset, "box.txt"),
-    "markdown": Format(_typeset, "md"),
-    "latex": Format(_typeset, "tex", opening=LATEX_OPENING, closing="\\mdpplanend\n"),
+    "box": Format(typeset.box, "box.txt"),
+    "markdown": Format(typeset.markdown, "md"),
+    "latex": Format(typeset.latex, "tex", opening=typeset.LATEX_OPENING, closing=typeset.LATEX_CLOSING),
     "cs747": Format(cs747, "sol.txt", shows_discount=False),
 }
 
@@ -96,18 +85,23 @@ def format_for(path: str) -> str:
 
 
 def whole(report: Report, style: Style, part: str | None = None) -> Iterator[str | bytes]:
-    """A report as a file of its own. A bare `part` keeps the heading, with a key to the names that it leaves out."""
+    """A report as a file of its own. A bare `part` keeps the heading, with a legend of the names that it leaves out."""
     if part and report.bare:
-        record, key = report.record, {}
-        states, actions = record["states"], record["actions"]
-        key["layout"] = "one number" if part == "start" else layout(record["policy"].positions, record.get("horizon"))
-        if part != "start" and states.named:
-            key["states"] = ", ".join(states)
-        if part == "policy":
-            numbered = (f"{number} = {name}" for number, name in enumerate(actions, actions.first))
-            key["actions"] = actions.sample() if actions.numeric else ", ".join(numbered)
-        yield comments(report.heading | key)
+        yield comments(report.heading | _legend(report.record, part))
         yield from aligned(report.bare(part), style.digits)
     else:
         format = FORMATS[style.format]
         yield from chain([format.opening], format.write(report, style), [format.closing])
+
+
+def _legend(record: dict[str, Any], part: str) -> dict[str, str]:
+    if part == "start":
+        return {"layout": "one number"}
+    states, actions = record["states"], record["actions"]
+    legend = {"layout": layout(record["policy"].positions, record.get("horizon"))}
+    if states.named:
+        legend["states"] = ", ".join(states)
+    if part == "policy":
+        numbered = (f"{number} = {name}" for number, name in enumerate(actions, actions.first))
+        legend["actions"] = actions.sample() if actions.numeric else ", ".join(numbered)
+    return legend

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from mdpplan.model import Model
+from mdpplan.model.names import counted
 from mdpplan.output.tables import Table, printable
 from mdpplan.storage import Array
 
@@ -25,6 +27,10 @@ class Report(NamedTuple):
     def of_table(cls, heading: dict[str, str], table: Table, record: dict[str, Any]) -> "Report":
         return cls(heading, [table], record, lambda: table)
 
+    def only(self, part: str | None) -> Table | None:
+        """The bare table of a part, if one is asked for and the report has parts."""
+        return self.bare(part) if part and self.bare else None
+
 
 class Style(NamedTuple):
     format: str = "text"
@@ -38,6 +44,12 @@ class Style(NamedTuple):
         return not self.only and self.format not in ("json", "npz", "csv", "cs747")
 
 
+def introduction(file: str, model: Model) -> dict[str, str]:
+    size = f"{counted(len(model.states), 'state')}, {counted(len(model.actions), 'action')}"
+    size += f", {counted(model.stages.count, 'stage')}" if model.stages else ""
+    return {"file": file, "model": size + ("; the numbers are costs" if model.minimize else "")}
+
+
 def layout(values: Array, horizon: int | None) -> str:
     """What the rows and columns of a result stand for."""
     if not horizon:
@@ -48,6 +60,15 @@ def layout(values: Array, horizon: int | None) -> str:
 
 def comments(heading: dict[str, str]) -> str:
     return "".join(f"# {key}: {printable(value)}\n" for key, value in heading.items())
+
+
+def caption(table: Table) -> str:
+    return f"\n# {printable(table.title)}\n" if table.title else "\n"
+
+
+def spelled(setting: Any) -> str:
+    """A discount or another parameter, as it would be typed."""
+    return str(setting).removesuffix(".0")
 
 
 def bound(number: float) -> str:

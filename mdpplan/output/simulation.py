@@ -4,8 +4,7 @@ import numpy as np
 
 from mdpplan.learning.simulation import Returns, Walk
 from mdpplan.model import END, Model
-from mdpplan.output.plans import introduction
-from mdpplan.output.report import Report
+from mdpplan.output.report import Report, introduction
 from mdpplan.output.tables import Table, Words, named
 
 

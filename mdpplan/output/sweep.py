@@ -7,8 +7,7 @@ import numpy as np
 
 from mdpplan.model.names import abridged
 from mdpplan.output.maps import maps_of
-from mdpplan.output.plans import introduction
-from mdpplan.output.report import Indexes, Report, bound
+from mdpplan.output.report import Indexes, Report, bound, introduction, spelled
 from mdpplan.output.tables import Column, Notation, Table, Words, named
 from mdpplan.sweeping import Row, Sweep
 
@@ -29,10 +28,6 @@ def parameter_name(sweep: Sweep) -> str:
 
 def value_name(sweep: Sweep) -> str:
     return "mean_value" if sweep.rows[0].model.start is None else "start_value"
-
-
-def spelled(parameter: Any) -> str:
-    return str(parameter).removesuffix(".0")
 
 
 def _heading(file: str, sweep: Sweep) -> dict[str, str]:

@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mdpplan.output.plots import label
-from mdpplan.output.sweep import parameter_name, spelled, value_name
+from mdpplan.output.report import spelled
+from mdpplan.output.sweep import parameter_name, value_name
 from mdpplan.sweeping import Sweep
 
 

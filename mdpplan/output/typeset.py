@@ -4,9 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from tabulate import tabulate
-
-from mdpplan.output.report import comments
+from mdpplan.output.report import Report, Style, caption, comments
 from mdpplan.output.tables import Escape, Table, cell_rows, printable
 
 LATEX_ROWS, LATEX_COLUMNS = 32, 10  # a tabular cannot break, so it is cut into pieces that fit a page
@@ -15,38 +13,52 @@ LATEX = {letter: "\\" + letter for letter in "&%$#_{}"} | {
     "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "`": "{`}", '"': "{''}",
     "×": r"$\times$", "→": r"$\rightarrow$", "ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}",
 }  # fmt: skip
+# Inside a document \documentclass and \usepackage are the same error, so the file both compiles and can be \input.
+LATEX_OPENING = r"""\ifx\documentclass\usepackage\def\mdpplanend{}\else
+\documentclass{article}\usepackage[landscape,margin=15mm]{geometry}\begin{document}\def\mdpplanend{\end{document}}
+\fi
+"""
+LATEX_CLOSING = "\\mdpplanend\n"
 PLAIN_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"  # those that LaTeX's default fonts can set
 
 
-def box(heading: dict[str, str], tables: list[Table], digits: int) -> Iterator[str]:
-    yield comments(heading)
-    for table in tables:
-        yield f"\n# {printable(table.title)}\n" if table.title else "\n"
-        yield _tabulated(table.header, *cell_rows(table, digits, printable), printable, "simple_outline")
+def box(report: Report, style: Style) -> Iterator[str]:
+    yield comments(report.heading)
+    for table in _tables(report, style):
+        yield caption(table)
+        yield _tabulated(table.header, *cell_rows(table, style.digits, printable), printable, "simple_outline")
 
 
-def markdown(heading: dict[str, str], tables: list[Table], digits: int) -> Iterator[str]:
-    yield "".join(f"- {key}: {_markdown(value)}\n" for key, value in heading.items())
-    for table in tables:
-        rows, right = cell_rows(table, digits, _markdown)
+def markdown(report: Report, style: Style) -> Iterator[str]:
+    yield "".join(f"- {key}: {_markdown(value)}\n" for key, value in report.heading.items())
+    for table in _tables(report, style):
+        rows, right = cell_rows(table, style.digits, _markdown)
         yield f"\n**{_markdown(table.title)}**\n\n" if table.title else "\n"
         yield _tabulated(table.header or [""] * len(right), rows, right, _markdown, "pipe")
 
 
-def latex(heading: dict[str, str], tables: list[Table], digits: int) -> Iterator[str]:
-    yield "".join(f"\\noindent {_latex(key)}: {_latex(value)}\\par\n" for key, value in heading.items())
-    for table in tables:
-        rows, right = cell_rows(table, digits, _latex)
+def latex(report: Report, style: Style) -> Iterator[str]:
+    yield "".join(f"\\noindent {_latex(key)}: {_latex(value)}\\par\n" for key, value in report.heading.items())
+    for table in _tables(report, style):
+        rows, right = cell_rows(table, style.digits, _latex)
         yield f"\n\\medskip\\noindent\\textbf{{{_latex(table.title)}}}\\par\\nopagebreak\n" if table.title else "\n"
         for left in range(1, max(len(right), 2), LATEX_COLUMNS):
             shown = [0, *range(len(right))[left : left + LATEX_COLUMNS]]
-            header, sides = table.header and [table.header[each] for each in shown], [right[each] for each in shown]
+            header = table.header and [table.header[each] for each in shown]
+            sides = [right[each] for each in shown]
             for top in range(0, len(rows), LATEX_ROWS):
                 piece = [[row[each] for each in shown] for row in rows[top : top + LATEX_ROWS]]
                 yield f"\\smallskip\\noindent\n{_tabulated(header, piece, sides, _latex, 'latex_raw')}\\par\n"
 
 
+def _tables(report: Report, style: Style) -> list[Table]:
+    bare = report.only(style.only)
+    return [bare] if bare else report.tables
+
+
 def _tabulated(header: list[str], rows: list[list[str]], right: list[bool], escape: Escape, layout: str) -> str:
+    from tabulate import tabulate
+
     sides = ["right" if each else "left" for each in right]
     table = tabulate(rows, list(map(escape, header)), layout, disable_numparse=True, colalign=sides if rows else None)
     return table + "\n"
