@@ -1,5 +1,7 @@
 """The table of methods side by side."""
 
+from typing import Any
+
 import numpy as np
 
 from mdpplan.model import Model
@@ -27,20 +29,19 @@ def comparison_report(file: str, model: Model, optimum: Solution, entries: list[
         }
         for entry in entries
     ]
-    columns: list[Column] = [
-        Words([f"{entry.label} (not converged)" if entry.solution.fell_short else entry.label for entry in entries]),
-        *(np.array([row[key] for row in rows]) for key in ("iterations", "backups", "solves")),
-        Words([f"{entry.true_error:.3g}" for entry in entries], right=True),
-        Words(["yes" if row["optimal"] else "no" for row in rows]),
-        Words([abridged([model.action_name(action) for action in each.solution.policy], 20) for each in entries]),
-        Words([f"{entry.seconds:.4f}" for entry in entries], right=True),
-    ]
+    columns: dict[str, Column] = {
+        "method": Words([each.label + " (not converged)" * each.solution.fell_short for each in entries]),
+        **{key: np.array([row[key] for row in rows]) for key in ("iterations", "backups", "solves")},
+        "true_error": Words([f"{each.true_error:.3g}" for each in entries], right=True),
+        "optimal": Words(["yes" if row["optimal"] else "no" for row in rows]),
+        "policy": Words([abridged(list(map(model.action_name, each.solution.policy)), 20) for each in entries]),
+        "seconds": Words([f"{each.seconds:.4f}" for each in entries], right=True),
+    }
     heading = introduction(file, model) | {
         "discount": spelled(optimum.discount),
         "stopping rule": stopping_rule(entries[0].solution),
         "layout": "a row per method; backups counts every pass over the states, evaluation sweeps included",
     }
-    header = ["method", "iterations", "backups", "solves", "true_error", "optimal", "policy", "seconds"]
-    table = Table("", header, columns)
-    record = {"file": file, "method": "compare", "discount": float(optimum.discount or 0)}
-    return Report.of_table(heading, table, record | {"states": model.states, "actions": model.actions, "runs": rows})
+    record: dict[str, Any] = {"file": file, "method": "compare", "discount": float(optimum.discount or 0)}
+    record |= {"states": model.states, "actions": model.actions, "runs": rows}
+    return Report.of_table(heading, Table.of(columns), record)

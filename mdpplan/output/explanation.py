@@ -26,9 +26,8 @@ class Explanation:
         self.states, self.digits, self.finite = states, digits, finite
         if not model.stages:
             acting = model.row_actions[model.starts[:-1]] != NO_ACTION
-            limits.SHOWN_STEPS.check(
-                least_steps * int((lengths_of(model.all_outcomes.starts[model.starts]) * acting)[states].sum())
-            )
+            terms = lengths_of(model.all_outcomes.starts[model.starts]) * acting
+            limits.SHOWN_STEPS.check(least_steps * int(terms[states].sum()))
         self.sections: list[tuple[str, list[Line]]] = []
         self.terms = 0
 
@@ -46,7 +45,9 @@ class Explanation:
     def added_to(self, report: Report) -> Report:
         tables = [Table.of_text(title, [], lines) for title, lines in self.sections]
         flat = [
-            (title, *(part.removeprefix("= ") for part in line)) for title, lines in self.sections for line in lines
+            (title, quantity, arithmetic.removeprefix("= "), result.removeprefix("= "))
+            for title, lines in self.sections
+            for quantity, arithmetic, result in lines
         ]
         header = ["step", "quantity", "arithmetic", "result"]
         sheet = Table.of_text("", header, flat)
@@ -67,7 +68,8 @@ class Explanation:
         for row in rows:
             action = model.actions[model.row_actions[row]]
             yield f"Q({name}, {action})", self._sum(step, row, value_of), self._equals(q_values[row])
-        choose, own = (min if model.minimize else max), q_values[rows.start : rows.stop]
+        choose = min if model.minimize else max
+        own = q_values[rows.start : rows.stop]
         listed = ", ".join(decimal(q_value, self.digits) for q_value in own)
         best = "/".join(best_actions(model, step.tied, state))
         yield f"V({name})", f"= {choose.__name__}({listed})", f"{self._equals(choose(own))}, by {best}"
@@ -76,11 +78,8 @@ class Explanation:
         model = step.model
         action = model.action_name(model.row_actions[row])
         quantity = f"V({model.states[state]})" + (f", by {action}" if action != "-" else "")
-        return (
-            quantity,
-            self._sum(step, row, lambda after: f"V({model.states[after]})"),
-            self._equals(step.basis[state]),
-        )
+        arithmetic = self._sum(step, row, lambda after: f"V({model.states[after]})")
+        return quantity, arithmetic, self._equals(step.basis[state])
 
     def _sum(self, step: Iteration, row: int, value_of: Callable[[int], str]) -> str:
         _, next_states, chances, rewards = step.model.all_outcomes.take(np.array([row]))

@@ -15,7 +15,8 @@ from mdpplan.storage import Sparse
 
 
 def facts_report(file: str, format: str, model: Model) -> Report:
-    rows, steps = model.transitions, model.stages.count if model.stages else None
+    rows = model.transitions
+    steps = model.stages.count if model.stages else None
     discount = chosen_discount(model, None, steps)
     count = np.count_nonzero(rows.data if isinstance(rows, Sparse) else rows.dense())
     by_state = (model.rewards == model.rewards[model.starts[:-1]].repeat(np.diff(model.starts))).all()
@@ -54,6 +55,5 @@ def faults_report(file: str, format: str, faults: Sequence[Fault]) -> Report:
 
 def _report(file: str, facts: dict[str, str], faults: Sequence[Fault], record: dict[str, Any]) -> Report:
     lines = [*facts.items(), *((f"line {line}", cause) for _, line, cause in faults)]
-    return Report(
-        {"file": file} | facts, [], {"file": file} | record, lambda: Table.of_text("", ["key", "value"], lines)
-    )
+    sheet = Table.of_text("", ["key", "value"], lines)
+    return Report({"file": file} | facts, [], {"file": file} | record, lambda: sheet)

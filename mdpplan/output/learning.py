@@ -10,7 +10,7 @@ from mdpplan.model import NO_ACTION, Model
 from mdpplan.model.names import counted
 from mdpplan.output.render import whole
 from mdpplan.output.report import Report, Style, introduction
-from mdpplan.output.tables import Column, Table, Words, aligned, named, printable
+from mdpplan.output.tables import Table, Words, aligned, named, printable
 from mdpplan.storage import Array
 from mdpplan.storage.segments import owners_of
 from mdpplan.worlds.grid import MOVES
@@ -19,7 +19,8 @@ FILES = "rewards.txt", "policies-sarsa.txt", "policies-q-learning.txt", "losses.
 
 
 def learning_report(file: str, model: Model, experiment: Experiment) -> Report:
-    settings, learners, start = experiment.settings, experiment.learners, model.states[experiment.start]
+    settings, learners = experiment.settings, experiment.learners
+    start = model.states[experiment.start]
     heading = introduction(file, model) | {
         "method": f"SARSA and Q-learning, {counted(settings.episodes, 'episode')} from {start}",
         "discount": str(experiment.discount),
@@ -28,18 +29,18 @@ def learning_report(file: str, model: Model, experiment: Experiment) -> Report:
         "runs": f"{settings.runs}, from seed {settings.seed}",
         "layout": "a row per learner: its mean reward per episode, and its final policy's exact value from the start",
     }
-    rows = [
-        {"learner": each.name, "mean_reward": each.rewards.mean(), "late_reward": each.late_reward}
-        | {"value": each.value, "optimum": experiment.best_value, "loss": each.loss}
-        for each in learners
-    ]
-    header = list(rows[0])
-    columns: list[Column] = [
-        Words([each.name for each in learners]),
-        *(np.array([row[key] for row in rows]) for key in header[1:]),
-    ]
+    scores = {
+        "mean_reward": [each.rewards.mean() for each in learners],
+        "late_reward": [each.late_reward for each in learners],
+        "value": [each.value for each in learners],
+        "optimum": [experiment.best_value for _ in learners],
+        "loss": [each.loss for each in learners],
+    }
+    names = [each.name for each in learners]
+    table = Table.of({"learner": Words(names), **{key: np.array(column) for key, column in scores.items()}})
+    rows = [dict(zip(table.header, row)) for row in zip(names, *scores.values())]
     record = {"file": file, "method": "learn", "discount": experiment.discount, "learners": rows}
-    return Report.of_table(heading, Table("", header, columns), record)
+    return Report.of_table(heading, table, record)
 
 
 def learning_notes(experiment: Experiment) -> Iterator[str]:
@@ -54,14 +55,14 @@ def learning_notes(experiment: Experiment) -> Iterator[str]:
 def learning_files(model: Model, experiment: Experiment, digits: int) -> list[Iterable[str | bytes]]:
     """The contents of FILES."""
     learners = experiment.learners
-    rewards, losses = [each.rewards for each in learners], [np.array([*each.losses.values()]) for each in learners]
-    if all((curve == curve.round()).all() and abs(curve).max() < 1e15 for curve in rewards):
-        rewards = [curve.astype(int) for curve in rewards]
-    header = ["episode", *(each.name for each in learners)]
+    rewards = {each.name: each.rewards for each in learners}
+    losses = {each.name: np.array([*each.losses.values()]) for each in learners}
+    if all((curve == curve.round()).all() and abs(curve).max() < 1e15 for curve in rewards.values()):
+        rewards = {name: curve.astype(int) for name, curve in rewards.items()}
     return [
-        aligned(Table("", header, [np.arange(1, len(rewards[0]) + 1), *rewards]), digits),
+        aligned(Table.of({"episode": np.arange(1, experiment.settings.episodes + 1), **rewards}), digits),
         *(_snapshots(model, each) for each in learners),
-        aligned(Table("", header, [np.array([*experiment.sarsa.losses]), *losses]), digits),
+        aligned(Table.of({"episode": np.array([*experiment.sarsa.losses]), **losses}), digits),
         whole(Report.of_table({}, _q_values(model, experiment), {}), Style("csv", digits)),
     ]
 
@@ -89,10 +90,13 @@ def exploration_in_words(settings: LearningSettings) -> str:
 def _q_values(model: Model, experiment: Experiment) -> Table:
     assert experiment.optimum.choices
     rows = np.flatnonzero(model.row_actions != NO_ACTION)
-    amounts = {each.name: each.q_values for each in experiment.learners}
-    amounts["optimal"] = experiment.optimum.choices.q_values
-    pairs = [named(model.states, owners_of(model.starts)[rows]), named(model.actions, model.row_actions[rows])]
-    return Table("", ["state", "action", *amounts], [*pairs, *(column[rows] for column in amounts.values())])
+    columns = {
+        "state": named(model.states, owners_of(model.starts)[rows]),
+        "action": named(model.actions, model.row_actions[rows]),
+        **{each.name: each.q_values[rows] for each in experiment.learners},
+        "optimal": experiment.optimum.choices.q_values[rows],
+    }
+    return Table.of(columns)
 
 
 def _snapshots(model: Model, learner: Learner) -> Iterator[str]:

@@ -55,7 +55,7 @@ def _heading(file: str, sweep: Sweep) -> dict[str, str]:
 def _table(sweep: Sweep, most_changes: int | None) -> Table:
     rows = sweep.rows
     values = value_name(sweep), np.array([row.start_value for row in rows])
-    columns: list[tuple[str, Column]]
+    columns: list[tuple[str, Column]]  # no dict, as a PRISM constant may share a column's name
     if sweep.is_range:
         ends = np.array([(row.parameter, row.until) for row in rows])
         columns = [("from", ends[:, 0]), ("to", ends[:, 1]), values]
@@ -82,7 +82,7 @@ def _first_policy(sweep: Sweep, digits: int) -> Table:
     actions = named(row.model.actions, row.policy)
     if row.model.grid and isinstance(actions, Words):
         return maps_of(row.model, {"values": row.values}, actions, Notation(digits))[-1]._replace(title=title)
-    return Table(title, ["state", "action"], [named(row.model.states), actions])
+    return Table.of({"state": named(row.model.states), "action": actions}, title)
 
 
 def _record(file: str, sweep: Sweep) -> dict[str, Any]:
@@ -92,23 +92,20 @@ def _record(file: str, sweep: Sweep) -> dict[str, Any]:
     record |= {"horizon": sweep.horizon} if sweep.horizon else {}
     record |= {"complete": sweep.spacing is None, "spacing": sweep.spacing} if sweep.is_range else {}
     record["breakpoints"] = np.array(list(map(_plain, sweep.breakpoints)))
-    record["rows"] = [
-        {
-            **(
-                {"from": row.parameter, "to": row.until}
-                if sweep.is_range
-                else {"parameter": _plain(row.parameter), "iterations": row.iterations, "seconds": row.seconds}
-            ),
-            value_name(sweep): row.start_value,
-            "error_bound": row.error_bound,
-            "changes": [change._asdict() for change in row.changes],
-        }
-        for row in sweep.rows
-    ]
+    record["rows"] = [_row_record(sweep, row) for row in sweep.rows]
     if sweep.has_one_layout:
         record |= {"states": first.model.states, "actions": first.model.actions}
         record["policies"] = Indexes(np.array([row.policy for row in sweep.rows]))
     return record
+
+
+def _row_record(sweep: Sweep, row: Row) -> dict[str, Any]:
+    if sweep.is_range:
+        record = {"from": row.parameter, "to": row.until}
+    else:
+        record = {"parameter": _plain(row.parameter), "iterations": row.iterations, "seconds": row.seconds}
+    changes = [change._asdict() for change in row.changes]
+    return record | {value_name(sweep): row.start_value, "error_bound": row.error_bound, "changes": changes}
 
 
 def _plain(parameter: Any) -> Any:

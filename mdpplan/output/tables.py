@@ -1,6 +1,6 @@
 """Tables of columns, and their rows as aligned or delimited text, a chunk at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,10 @@ class Table(NamedTuple):
     header: list[str]  # or empty
     columns: list[Column]
     significant: bool = False  # whether the digits to print are significant ones, not decimals
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Column], title: str = "") -> "Table":
+        return cls(title, list(columns), list(columns.values()))
 
     @classmethod
     def of_text(cls, title: str, header: list[str], rows: Sequence[Sequence[str]]) -> "Table":
@@ -60,6 +64,10 @@ class Field(NamedTuple):
     data: Array  # rows × columns
     labels: Array | None = None
 
+    @property
+    def across(self) -> int:
+        return self.data.shape[1]
+
 
 def named(names: Names, picks: Array | None = None) -> Column:
     """The column that shows these states or actions."""
@@ -87,7 +95,7 @@ def decimal(number: Any, digits: int) -> str:
     return text.rstrip("0").removesuffix(".") if "." in text else text
 
 
-def fields_of(table: Table, digits: int, escape: Escape) -> list[Field]:
+def _fields(table: Table, digits: int, escape: Escape) -> list[Field]:
     return [_field(column, Notation(digits, table.significant), escape) for column in table.columns]
 
 
@@ -107,9 +115,9 @@ def _field(column: Column, notation: Notation, escape: Escape) -> Field:
     return Field(code, width, True, _two_dimensional(column))
 
 
-def chunks(fields: list[Field]) -> Iterator[Array]:
+def _chunks(fields: list[Field]) -> Iterator[Array]:
     """The cells as Python objects, in runs of whole rows."""
-    across = sum(each.data.shape[1] for each in fields)
+    across = sum(each.across for each in fields)
     down = CHUNK // across + 1
     for begin in range(0, len(fields[0].data), down):
         parts = []
@@ -124,34 +132,35 @@ def chunks(fields: list[Field]) -> Iterator[Array]:
 
 def aligned(table: Table, digits: int) -> Iterator[str]:
     """Columns under a header that is a `#` comment."""
-    fields = fields_of(table, digits, printable)
-    header, specs, heads = [printable(word) for word in table.header], [], []
-    for code, width, right, data, _ in fields:
-        own, header = header[: data.shape[1]], header[data.shape[1] :]
-        spec = f"%{'' if right else '-'}{max(width, max(map(len, own), default=0))}"
-        specs += [spec + code] * data.shape[1]
-        heads += [spec + "s"] * data.shape[1]
+    fields = _fields(table, digits, printable)
+    header = tuple(map(printable, table.header))
+    specs, heads = list[str](), list[str]()
+    for field in fields:
+        own = header[len(specs) : len(specs) + field.across]
+        spec = f"%{'' if field.right else '-'}{max([field.width, *map(len, own)])}"
+        specs += [spec + field.code] * field.across
+        heads += [spec + "s"] * field.across
     if not fields[-1].right:
         specs[-1] = "%s"
-    if table.header:
-        yield ("# " + "  ".join(heads) % tuple(map(printable, table.header))).rstrip() + "\n"
-    yield from _lines(("  " if table.header or table.title else "") + "  ".join(specs), fields)
+    if header:
+        yield ("# " + "  ".join(heads) % header).rstrip() + "\n"
+    yield from _lines(("  " if header or table.title else "") + "  ".join(specs), fields)
 
 
 def delimited(table: Table, digits: int, escape: Escape, delimiter: str) -> Iterator[str]:
-    fields = fields_of(table, digits, escape)
-    return _lines(delimiter.join(f"%{each.code}" for each in fields for _ in range(each.data.shape[1])), fields)
+    fields = _fields(table, digits, escape)
+    return _lines(delimiter.join(f"%{each.code}" for each in fields for _ in range(each.across)), fields)
 
 
 def cell_rows(table: Table, digits: int, escape: Escape) -> tuple[list[list[str]], list[bool]]:
     """Every cell as text, and which columns are aligned to the right."""
-    fields = fields_of(table, digits, escape)
-    codes, right = zip(*((f"%{each.code}", each.right) for each in fields for _ in range(each.data.shape[1])))
-    return [list(map(str.__mod__, codes, row)) for chunk in chunks(fields) for row in chunk.tolist()], list(right)
+    fields = _fields(table, digits, escape)
+    codes, right = zip(*((f"%{each.code}", each.right) for each in fields for _ in range(each.across)))
+    return [list(map(str.__mod__, codes, row)) for chunk in _chunks(fields) for row in chunk.tolist()], list(right)
 
 
 def _lines(pattern: str, fields: list[Field]) -> Iterator[str]:
-    for chunk in chunks(fields):
+    for chunk in _chunks(fields):
         yield ((pattern + "\n") * len(chunk)) % tuple(chunk.ravel().tolist())
 
 

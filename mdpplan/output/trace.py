@@ -49,14 +49,13 @@ class Trace:
         self.rows.append(Row(step.values[self.states], best, change, evaluated, gain))
 
     def added_to(self, report: Report) -> Report:
-        header, values = ["iteration"], np.array([row.values for row in self.rows])
+        header = ["iteration"]
         columns: list[Column] = [np.arange(len(self.rows))]
-        average = self.rows[-1].gain is not None
-        gains = np.array([0 * row.values if row.gain is None else row.gain for row in self.rows]) if average else values
+        quantities = self._quantities()
         for place, state in enumerate(self.states):
-            header += [f"{quantity}({self.model.states[state]})" for quantity in ("gha" if average else "Va")]
-            columns += [gains[:, place]] * average
-            columns += [values[:, place], Words([row.actions_at(place) for row in self.rows])]
+            header += [f"{letter}({self.model.states[state]})" for letter in [*quantities, "a"]]
+            columns += [amounts[:, place] for amounts in quantities.values()]
+            columns.append(Words([row.actions_at(place) for row in self.rows]))
         changes = Words(["-", *(f"{row.change:.3g}" for row in self.rows[1:])], right=True)
         table = Table("trace", [*header, "change"], [*columns, changes])
         rows = [
@@ -66,14 +65,18 @@ class Trace:
         record = report.record | {"trace": rows}
         return report._replace(tables=[*(self._maps() or [table]), *report.tables], record=record, sheet=lambda: table)
 
+    def _quantities(self) -> dict[str, Array]:
+        """Iterations × states, by their usual letters: the values, or the gain and the bias."""
+        values = np.array([row.values for row in self.rows])
+        if self.rows[-1].gain is None:
+            return {"V": values}
+        return {"g": np.array([0 * row.values if row.gain is None else row.gain for row in self.rows]), "h": values}
+
     def _maps(self) -> list[Table]:
         """A whole map's iterations are easier to follow as maps."""
         if not self.model.grid or self.states != list(range(len(self.model.states))) or self.rows[-1].gain is not None:
             return []
-        return [
-            table
-            for number, row in enumerate(self.rows[1:], 1)
-            for table in iteration_maps(
-                self.model, number, row.values, list(map(row.actions_at, self.states)), self.digits
-            )
-        ]
+        maps = []
+        for number, row in enumerate(self.rows[1:], 1):
+            maps += iteration_maps(self.model, number, row.values, list(map(row.actions_at, self.states)), self.digits)
+        return maps
