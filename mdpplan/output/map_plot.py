@@ -10,7 +10,7 @@ from matplotlib.patches import Patch, Rectangle
 from mdpplan.model import NO_ACTION, Model
 from mdpplan.model.policies import Policy, Randomised
 from mdpplan.storage import Array
-from mdpplan.storage.segments import owners_of
+from mdpplan.storage.segments import lengths_of, owners_of, spans
 from mdpplan.worlds.grid import directions
 
 ARROWS = 30  # at most this many arrows along a side
@@ -58,16 +58,14 @@ def draw_policy(axes: Axes, model: Model, policy: Policy, raised: float = 0.0) -
     """An arrow in each cell, or on a large map in some. A randomised policy's are as long as their chances."""
     assert model.grid
     letters, cells = model.grid
-    if isinstance(policy, Randomised):
-        states, actions, chances, pivot = owners_of(model.starts), model.row_actions, policy.chances, "tail"
-    else:
-        states, actions, chances, pivot = np.arange(len(policy)), policy, np.ones(len(policy)), "middle"
+    states, actions, chances = choices_of(model, policy, np.arange(len(cells)))
+    pivot = "tail" if isinstance(policy, Randomised) else "middle"
     every = -(-max(letters.shape) // ARROWS)
     first_row, first_column = (np.minimum(every, letters.shape) - 1) // 2
     rows, columns = np.divmod(cells[states], letters.shape[1])
-    aims = directions(model.actions)[actions] * chances.astype(float)[:, None]
+    aims = directions(model.actions)[actions] * chances[:, None]
     sampled = (rows % every == first_row) & (columns % every == first_column)
-    shown = sampled & (actions != NO_ACTION) & aims.any(axis=1)
+    shown = sampled & aims.any(axis=1)
     longest = every * (1 - 2 * raised) * (0.6 if pivot == "middle" else 0.4)
     down, right = longest / abs(aims[shown]).max(initial=1e-9) * aims[shown].T
     width = 0.06 * every * (1 - 3 * raised)
@@ -79,9 +77,8 @@ def draw_solution(axes: Axes, model: Model, values: Array, policy: Policy, quant
     """The cells that one can move from are coloured by value. The others keep their ground's colour."""
     assert model.grid
     letters, cells = model.grid
-    key = {
-        name: colour for name, colour in draw_ground(axes, model).items() if name in ("goal", "exit", "hole", "wall")
-    }
+    ground = draw_ground(axes, model)
+    key = {name: colour for name, colour in ground.items() if name in ("goal", "exit", "hole", "wall")}
     moving = ~np.isin(letters.flat[cells], [b"G", b"E", b"H"])
     heat = np.full(letters.shape, np.nan)
     heat.flat[cells[moving]] = values[moving]
@@ -93,9 +90,8 @@ def draw_solution(axes: Axes, model: Model, values: Array, policy: Policy, quant
         low = np.percentile(scaled, 1 if large else 0)  # a few trapped cells would take up the whole scale
         norm = LogNorm(low) if logarithmic else Normalize(low)
         image = axes.imshow(heat, HEAT, norm, interpolation="nearest")
-        axes.figure.colorbar(
-            image, ax=axes, label=quantity, extend="min" if low > scaled.min() else "neither", shrink=0.8
-        )
+        clipped = "min" if low > scaled.min() else "neither"
+        axes.figure.colorbar(image, ax=axes, label=quantity, extend=clipped, shrink=0.8)
     numbered = max(letters.shape) <= NUMBERED
     draw_policy(axes, model, policy, raised=0.12 * numbered)
     if numbered:
@@ -104,6 +100,17 @@ def draw_solution(axes: Axes, model: Model, values: Array, policy: Policy, quant
             axes.text(column, row + 0.3, short(heat[row, column]), ha="center", va="center", size=size)
     if key:
         axes.legend(handles=swatches(key), loc="upper center", bbox_to_anchor=(0.5, 0), ncols=5, frameon=False)
+
+
+def choices_of(model: Model, policy: Policy, states: Array) -> tuple[Array, Array, Array]:
+    """Each choice that a policy may make in these states: the state's position among them, the action, its chance."""
+    if isinstance(policy, Randomised):
+        rows, starts = spans(model.starts[states], lengths_of(model.starts)[states])
+        positions, actions, chances = owners_of(starts), model.row_actions[rows], policy.chances[rows].astype(float)
+    else:
+        positions, actions, chances = np.arange(len(states)), policy[states], np.ones(len(states))
+    made = (actions != NO_ACTION) & (chances > 0)
+    return positions[made], actions[made], chances[made]
 
 
 def swatches(key: dict[str, str]) -> list[Patch]:

@@ -17,16 +17,16 @@ from matplotlib.ticker import MaxNLocator
 from mdpplan.model import NO_ACTION, Model
 from mdpplan.model.names import Names, counted
 from mdpplan.model.policies import Policy, Randomised
-from mdpplan.output.map_plot import draw_solution, short
+from mdpplan.output.map_plot import choices_of, draw_solution, short
 from mdpplan.output.tables import printable
 from mdpplan.solvers.comparison import Convergence, Entry
 from mdpplan.storage import Array
-from mdpplan.storage.segments import spans
 
 BARS = 10  # up to this many states get a bar, or a curve, each
 NAMED = 30  # up to this many are all named on an axis
 DRAWN = 1000  # states or steps along a side of an image, and a fifth of the dots on a curve; beyond it they are sampled
 SLENDER = 40  # a map with a greater ratio of its sides would be a sliver, and is drawn state by state
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # where a legend hides nothing
 ON_A_LINE = re.compile(r"(\w+=|[^\W\d]+(?!-)|)(-?\d+(?:\.\d+)?)")  # such as -2.5, s7 or cash=3
 
 
@@ -40,10 +40,12 @@ class Line(NamedTuple):
     numeric: bool
 
     @classmethod
-    def of(cls, names: Names, most: int) -> "Line":
-        members = np.arange(0, len(names), -(-len(names) // most) or 1)
+    def of(cls, names: Names, most: float = math.inf) -> "Line":
+        """An even sample, if there are more than `most`."""
+        members = np.arange(0, len(names), math.ceil(len(names) / most) or 1)
         parts = [match.groups() for member in members.tolist() if (match := ON_A_LINE.fullmatch(names[member]))]
-        prefixes, numbers = {prefix for prefix, _ in parts}, np.array([number for _, number in parts], float)
+        prefixes = {prefix for prefix, _ in parts}
+        numbers = np.array([number for _, number in parts], float)
         if len(prefixes) != 1 or len(set(numbers)) < len(members):
             return cls(names, members, members, names.kind, False)
         prefix, order = prefixes.pop(), numbers.argsort()
@@ -87,19 +89,21 @@ def plan_figure(
     model: Model,
     values: Array,
     policy: Policy,
-    course: Convergence | None = None,
+    convergence: Convergence | None = None,
     error_bound: float = 0,
     *,
     quantity: str = "value",
     horizon: int | None = None,
 ) -> Figure:
     """Values and policy, and the iterations that led there, if any were watched. A map shows the most steps to go."""
-    values, watched = values.astype(float), bool(course and len(course.samples) > 1)
+    values = values.astype(float)
+    watched = bool(convergence and len(convergence.samples) > 1)
     as_map = model.grid is not None and max(model.grid.letters.shape) <= SLENDER * min(model.grid.letters.shape)
     over_horizon = values.ndim == 2 and values.shape[1] > 1 and not as_map
     if values.ndim == 2 and not over_horizon:
         horizon = horizon or (values.shape[1] if values.shape[1] > 1 else None)
-        values, policy = values[:, -1], policy if isinstance(policy, Randomised) else policy[:, -1]
+        values = values[:, -1]
+        policy = policy if isinstance(policy, Randomised) else policy[:, -1]
     figure = Figure((6.4 * (1 + over_horizon + watched), 4.8), layout="constrained")
     figure.suptitle(label(title))
     panels = figure.add_gridspec(1, 1 + over_horizon + watched)
@@ -117,8 +121,8 @@ def plan_figure(
         above.set(title=heading, ylabel=quantity)
         _values_by_state(above, model, values)
         actions_by_state(below, model, policy)
-    if course and watched:
-        _convergence(figure.add_subplot(panels[-1], title="convergence of the iterates"), course, error_bound)
+    if convergence and watched:
+        _convergence(figure.add_subplot(panels[-1], title="convergence of the iterates"), convergence, error_bound)
     return figure
 
 
@@ -135,26 +139,20 @@ def comparison_figure(title: str, entries: list[Entry]) -> Figure:
     axes.set(title=label(title), ylabel="true error")
     if 0 < entries[0].true_error < np.inf:  # policy iteration ends at 0, and should not squash the rest
         axes.set_ylim(bottom=entries[0].true_error / 100)
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(**BESIDE)
     return figure
 
 
 def actions_by_state(axes: Axes, model: Model, policy: Policy) -> None:
     """A dot for each state's action. A randomised policy's dots are as large as their chances."""
-    states, actions = Line.of(model.states, 5 * DRAWN), Line.of(model.actions, len(model.actions) or 1)
-    if isinstance(policy, Randomised):
-        counts = np.diff(model.starts)[states.members]
-        rows, _ = spans(model.starts[states.members], counts)
-        across, taken, chances = states.places.repeat(counts), model.row_actions[rows], policy.chances[rows]
-    else:
-        across, taken, chances = states.places, policy[states.members], np.ones(len(states.members))
-    shown = (taken != NO_ACTION) & (chances > 0)
+    states, actions = Line.of(model.states, 5 * DRAWN), Line.of(model.actions)
+    positions, taken, chances = choices_of(model, policy, states.members)
     if not actions.numeric:  # only those that are used get a row
-        actions = actions._replace(members=np.unique(taken[shown])).by_rank()
+        actions = actions._replace(members=np.unique(taken)).by_rank()
     heights = np.zeros(len(model.actions))
     heights[actions.members] = actions.places
-    area = 4 * _dot_size(states) ** 2 if isinstance(policy, Randomised) else _dot_size(states) ** 2
-    axes.scatter(across[shown], heights[taken[shown]], area * chances[shown].astype(float), "tab:red", linewidths=0)
+    area = _dot_size(states) ** 2 * (4 if isinstance(policy, Randomised) else 1)
+    axes.scatter(states.places[positions], heights[taken], area * chances, "tab:red", linewidths=0)
     states.mark(axes.xaxis)
     actions.mark(axes.yaxis, named=10)
     axes.margins(y=0.12)
@@ -173,19 +171,18 @@ def _dot_size(states: Line) -> float:
 
 
 def _bars(axes: Axes, model: Model, values: Array, policy: Array) -> None:
-    states = Line.of(model.states, BARS).by_rank()
-    shown, colours = values[states.members], _action_colours(axes, model, policy)[policy[states.members]]
-    bars = axes.bar(states.places, np.where(np.isfinite(shown), shown, 0), color=colours, log=_are_tiny(values))
-    for bar, value in zip(bars, shown):
-        if np.isfinite(value) and value != 0:
-            top, upright = (bar.get_center()[0], value), "bottom" if value > 0 else "top"
-            axes.annotate(
-                short(value), top, (0, 2 * np.sign(value)), textcoords="offset points", ha="center", va=upright
-            )
-        else:  # there is no bar, and a logarithmic axis has no 0
-            foot = 0 if axes.get_yscale() == "linear" else axes.get_ylim()[0]
-            hanging = (shown[np.isfinite(shown)] <= 0).all() and shown[np.isfinite(shown)].any()
-            axes.text(bar.get_center()[0], foot, short(value), ha="center", va="top" if hanging else "bottom")
+    states = Line.of(model.states).by_rank()
+    shown = values[states.members]
+    colours = _action_colours(axes, model, policy)[policy[states.members]]
+    heights = np.where(np.isfinite(shown), shown, 0)
+    axes.bar(states.places, heights, color=colours, log=_are_tiny(values))
+    bars_hang = heights.min() < 0 and heights.max() <= 0
+    for place, value, height in zip(states.places, shown, heights):
+        # A value without a bar is written at the foot of the others. A logarithmic axis has no 0.
+        tip = height or (0 if axes.get_yscale() == "linear" else axes.get_ylim()[0])
+        side = "top" if height < 0 or bars_hang else "bottom"
+        gap = 0, 2 * np.sign(height)
+        axes.annotate(short(value), (place, tip), gap, textcoords="offset points", ha="center", va=side)
     axes.margins(y=0.08)
     states.mark(axes.xaxis)
 
@@ -193,7 +190,8 @@ def _bars(axes: Axes, model: Model, values: Array, policy: Array) -> None:
 def _values_by_state(axes: Axes, model: Model, values: Array) -> None:
     """Values that the axis cannot hold are triangles on its edge."""
     states = Line.of(model.states, 5 * DRAWN)
-    shown, terminal = values[states.members], model.row_actions[model.starts[states.members]] == NO_ACTION
+    shown = values[states.members]
+    terminal = model.row_actions[model.starts[states.members]] == NO_ACTION
     edges = {"inf": (shown == np.inf, 1, "^"), "-inf": (shown == -np.inf, 0, "v")}
     if _are_tiny(values):
         axes.set_yscale("log")
@@ -215,10 +213,11 @@ def _values_by_state(axes: Axes, model: Model, values: Array) -> None:
 
 def _values_over_horizon(axes: Axes, model: Model, values: Array, quantity: str) -> None:
     if len(values) <= BARS:
-        order, steps = Line.of(model.states, BARS).members, np.arange(1, values.shape[1] + 1)
+        order = Line.of(model.states).members
+        steps = np.arange(1, values.shape[1] + 1)
         curves = axes.plot(steps, values[order].T, marker="." if len(steps) < 60 else "")
         names = [" " + label(model.states[state], 24) for state in order]  # a legend drops a name that starts with _
-        axes.legend(curves, names, title="state", loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(curves, names, title="state", **BESIDE)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(alpha=0.3)
     else:
@@ -248,7 +247,7 @@ def _image(axes: Axes, model: Model, matrix: Array, **style: Any) -> Any:
 
 def _action_colours(axes: Axes, model: Model, policy: Array) -> Array:
     """Draws the legend, and returns each action's colour. The extra last one, grey, answers for NO_ACTION."""
-    in_order = Line.of(model.actions, len(model.actions) or 1).members
+    in_order = Line.of(model.actions).members
     used = in_order[np.isin(in_order, np.unique(policy))]
     colours = np.full((len(model.actions) + 1, 4), [0.6, 0.6, 0.6, 1])
     if len(used) <= 10:
@@ -257,12 +256,12 @@ def _action_colours(axes: Axes, model: Model, policy: Array) -> Array:
         colours[used] = matplotlib.colormaps["turbo"](np.linspace(0, 1, len(used)))
     listed = used[:: len(used) // 15 + 1]
     if patches := [Patch(color=tuple(colours[each]), label=" " + label(model.actions[each], 24)) for each in listed]:
-        axes.legend(handles=patches, title="action", loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(handles=patches, title="action", **BESIDE)
     return colours
 
 
-def _convergence(axes: Axes, course: Convergence, error_bound: float) -> None:
-    numbers, *curves = np.array(course.samples).T
+def _convergence(axes: Axes, convergence: Convergence, error_bound: float) -> None:
+    numbers, *curves = np.array(convergence.samples).T
     for curve, name, style in zip(curves, ("true error", "proven bound", "largest change"), ("-", "--", ":")):
         _error_curve(axes, numbers, curve, label=name, linestyle=style)
     if 0 < error_bound < np.inf:

@@ -44,9 +44,8 @@ def paragraphs(model: Model, experiment: Experiment) -> list[str]:
     count = min(LATE, settings.episodes)
     early = [short(learner.rewards[:count].mean()) for learner in experiment.learners]
     late = [short(learner.late_reward) for learner in experiment.learners]
-    collected = (
-        f"Over the first {counted(count, 'episode')} SARSA averaged {early[0]} per episode, and Q-learning {early[1]}."
-    )
+    first = counted(count, "episode")
+    collected = f"Over the first {first} SARSA averaged {early[0]} per episode, and Q-learning {early[1]}."
     if settings.episodes > LATE:
         collected += f" Over the last {LATE}, SARSA averaged {late[0]} and Q-learning {late[1]}."
     if settings.runs > 1:
@@ -129,14 +128,18 @@ def _rewards(whole: Axes, close_up: Axes, model: Model, experiment: Experiment) 
 def _curves(axes: Axes, experiment: Experiment, window: int, shown_from: int, scaled_from: int) -> None:
     """Early or unlucky episodes can lose a hundred times more than the rest, so they may be off the scale."""
     episodes = experiment.settings.episodes
-    numbers, shown, scaled = np.arange(1, episodes + 1), slice(shown_from, None, episodes // DRAWN + 1), []
+    numbers = np.arange(1, episodes + 1)
+    begins = np.maximum(numbers - window, 0)
+    shown = slice(shown_from, None, episodes // DRAWN + 1)
+    scaled = []
     for learner, colour, width in zip(experiment.learners, COLOURS, (2, 1.2)):
-        totals, begins = np.r_[0, learner.rewards.cumsum()], np.maximum(numbers - window, 0)
+        totals = np.r_[0, learner.rewards.cumsum()]
         smooth = (totals[numbers] - totals[begins]) / (numbers - begins)
         axes.plot(numbers[shown], learner.rewards[shown], ".", color=colour, alpha=0.25, markersize=2)
         axes.plot(numbers[shown], smooth[shown], color=colour, linewidth=width, label=learner.name)
         scaled.append(smooth[scaled_from:])
-    low, high, (least, most) = np.min(scaled), np.max(scaled), axes.dataLim.intervaly
+    low, high = np.min(scaled), np.max(scaled)
+    least, most = axes.dataLim.intervaly
     room = max(high - low, 0.5 * abs(low), 0.5 * abs(high)) or 1
     bottom = low - room if least < low - 3 * room else least
     top = high + room if most > high + 3 * room else most
@@ -162,28 +165,36 @@ def _losses(axes: Axes, experiment: Experiment) -> None:
 
 def _policies(figure: Figure, model: Model, experiment: Experiment) -> None:
     policies = {each.name: each.policy for each in experiment.learners} | {"Optimal": experiment.optimum.policy}
-    on_a_line = len(model.states) > LISTED and Line.of(model.states, DRAWN).numeric
-    if not model.grid and not on_a_line:
+    if model.grid:
+        _policy_maps(figure, model, policies, experiment.start)
+    elif len(model.states) > LISTED and Line.of(model.states, DRAWN).numeric:
+        _policy_dots(figure, model, policies)
+    else:
         _policy_table(figure.add_axes((0.12, 0.25, 0.8, 0.19)), model, experiment, policies)
-        return
-    left, bottom = (0.08, 0.275) if model.grid else (0.14, 0.31)
-    box = {"left": left, "right": 0.92, "bottom": bottom, "top": 0.425, "wspace": 0.08 if model.grid else 0.45}
+
+
+def _policy_maps(figure: Figure, model: Model, policies: dict[str, Array], start: int) -> None:
+    assert model.grid
+    box = {"left": 0.08, "right": 0.92, "bottom": 0.275, "top": 0.425, "wspace": 0.08}
     for axes, (name, policy) in zip(figure.subplots(1, 3, gridspec_kw=box), policies.items()):
         axes.set_title(name, size=10)
-        if not model.grid:
-            actions_by_state(axes, model, policy)
-            axes.tick_params(labelsize=6)
-            axes.set(ylabel="")
-            continue
         key = draw_ground(axes, model)
         draw_policy(axes, model, policy)
-        route = [state for state in likeliest_route(model, policy, experiment.start) if state != END]
+        route = [state for state in likeliest_route(model, policy, start) if state != END]
         down, across = np.divmod(model.grid.cells[route], model.grid.letters.shape[1])
         axes.plot(across, down, **ROUTE)
-    if model.grid:
-        routes = [Line2D([], [], label="likeliest route", **ROUTE)] if route else []
-        handles = [*swatches(key), *routes]
-        figure.legend(handles=handles, loc="center", bbox_to_anchor=(0.5, 0.26), ncols=7, frameon=False, fontsize=8)
+    routes = [Line2D([], [], label="likeliest route", **ROUTE)] if route else []
+    handles = [*swatches(key), *routes]
+    figure.legend(handles=handles, loc="center", bbox_to_anchor=(0.5, 0.26), ncols=7, frameon=False, fontsize=8)
+
+
+def _policy_dots(figure: Figure, model: Model, policies: dict[str, Array]) -> None:
+    box = {"left": 0.14, "right": 0.92, "bottom": 0.31, "top": 0.425, "wspace": 0.45}
+    for axes, (name, policy) in zip(figure.subplots(1, 3, gridspec_kw=box), policies.items()):
+        axes.set_title(name, size=10)
+        actions_by_state(axes, model, policy)
+        axes.tick_params(labelsize=6)
+        axes.set(ylabel="")
 
 
 def _policy_table(axes: Axes, model: Model, experiment: Experiment, policies: dict[str, Array]) -> None:
