@@ -48,28 +48,33 @@ def sweep(
     if reading and (isinstance(source, Model) or callable(source)):
         raise UsageError(f"{next(iter(reading))} is no option of sweep, and no file is being read")
     with ExitStack() as stack:
+        is_affine = False
         if isinstance(source, Model):
-            family, is_affine = family_of_model(source, name), False
+            family = family_of_model(source, name)
         elif callable(source):
-            family, is_affine = source, False
+            family = source
         else:
             family, is_affine = family_of_file(stack.enter_context(Source(source)), name, reading)
         solver = Solver(family, name, fixed, is_range=values is None)
         if values is not None:
-            pieces, spacing = pieces_of_list(solver, list(values), progress), None
+            rows = rows_of(solver, pieces_of_list(solver, list(values), progress))
+            spacing, curve = None, solver.curve
         else:
-            low, high = checked_range(name, between)
-            is_affine = is_affine and not horizon  # a first decision, unlike a whole plan, can come back
-            if is_affine and samples:
-                raise UsageError("this range is searched completely, so it needs no samples")
-            count = 1 if is_affine else samples or SAMPLES
-            pieces, spacing = (
-                pieces_of_range(solver, low, high, count, progress),
-                None if is_affine else (high - low) / count,
-            )
-        rows = rows_of(solver, pieces)
-    if values is None:  # a policy that is optimal only at the very end of the range has no row
-        rows[0] = rows[0]._replace(parameter=low)
-        rows[-1] = rows[-1]._replace(until=high)
-    curve = solver.curve if values is not None else sorted(solver.curve)
+            is_complete = is_affine and not horizon  # a first decision, unlike a whole plan, can come back
+            rows, spacing = _search(solver, *checked_range(name, between), is_complete, samples, progress)
+            curve = sorted(solver.curve)
     return Sweep(name, rows, None if name == "horizon" else solver.horizon, spacing, curve, tuple(solver.notes))
+
+
+def _search(
+    solver: Solver, low: float, high: float, is_complete: bool, samples: int | None, progress: Progress | None
+) -> tuple[list[Row], float | None]:
+    """The rows of a range, and the spacing of the samples if it needs any."""
+    if is_complete and samples:
+        raise UsageError("this range is searched completely, so it needs no samples")
+    count = 1 if is_complete else samples or SAMPLES
+    rows = rows_of(solver, pieces_of_range(solver, low, high, count, progress))
+    # A policy that is optimal only at the very end of the range has no row.
+    rows[0] = rows[0]._replace(parameter=low)
+    rows[-1] = rows[-1]._replace(until=high)
+    return rows, None if is_complete else (high - low) / count

@@ -23,7 +23,8 @@ def rows_of(solver: Solver, pieces: list[Piece]) -> list[Row]:
                 pieces[target] = piece._replace(policy=policy)
     rows: list[Row] = []
     for before, piece in pairwise([pieces[0], *pieces]):
-        changes, until = _changes(before, piece), piece.right.at if solver.is_range else None
+        changes = _changes(before, piece)
+        until = piece.right.at if solver.is_range else None
         if solver.is_range and rows:
             rows[-1] = rows[-1]._replace(until=piece.left.at if changes else until)
         if changes or not (solver.is_range and rows):

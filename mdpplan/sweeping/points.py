@@ -34,15 +34,12 @@ class Point:
     def of(cls, parameter: Any, model: Model, solution: Solution, seconds: float) -> "Point":
         assert solution.choices
         choices = solution.choices
-        starts, actions = choices.starts, choices.actions
-        values, policy, q_values, tied = (
-            each.ravel() for each in (solution.values, solution.policy, choices.q_values, choices.tied)
-        )
+        values, policy = solution.values.ravel(), solution.policy.ravel()  # with a horizon, they are one column
         with np.errstate(invalid="ignore", over="ignore"):  # NaN comes of a dead end, or of an unavailable pair
-            regrets = abs(values.repeat(lengths_of(starts)) - q_values).astype(np.float32)
-        regrets = np.fmin(regrets, 1e30).clip(1e-30) * ~tied
+            regrets = abs(values.repeat(lengths_of(choices.starts)) - choices.q_values.ravel()).astype(np.float32)
+        regrets = np.fmin(regrets, 1e30).clip(1e-30) * ~choices.tied.ravel()
         facts = solution.discount, solution.iterations, seconds, solution.error_bound
-        return cls(Row(parameter, None, model, values, policy, [], *facts), starts, actions, regrets)
+        return cls(Row(parameter, None, model, values, policy, [], *facts), choices.starts, choices.actions, regrets)
 
     @property
     def at(self) -> Any:
@@ -86,11 +83,9 @@ class Solver:
         began = time.perf_counter()
         try:
             solution = self._optimum(model, discount, near)
-        except NoFiniteAnswer as error:
-            raise NoFiniteAnswer(f"at {self._named(parameter)}: {error}") from None
-        except Unproven as error:
-            advice = "; or narrow the range" if self.is_range else ""
-            raise Unproven(f"at {self._named(parameter)}: {error}{advice}") from None
+        except (NoFiniteAnswer, Unproven) as error:
+            advice = "; or narrow the range" if self.is_range and isinstance(error, Unproven) else ""
+            raise type(error)(f"at {self._named(parameter)}: {error}{advice}") from None
         point = Point.of(parameter, model, solution, time.perf_counter() - began)
         self.curve.append((parameter, point.row.start_value))
         self.notes |= dict.fromkeys(model.notes + solution.notes)

@@ -34,7 +34,8 @@ class Row(NamedTuple):
 
     @property
     def start_value(self) -> Any:
-        return _headline(self.model, self.values)
+        """The start state's value or, with no start, the mean of all."""
+        return self.values.sum() / len(self.values) if self.model.start is None else self.values[self.model.start]
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,3 @@ def same_layout(one: Model, other: Model) -> bool:
     if one.grid and other.grid:
         return same_pairs and np.array_equal(one.grid.letters, other.grid.letters)
     return same_pairs and list(one.actions) == list(other.actions) and list(one.states) == list(other.states)
-
-
-def _headline(model: Model, values: Array) -> Any:
-    """The start state's value or, with no start, the mean of all."""
-    return values.sum() / len(values) if model.start is None else values[model.start]

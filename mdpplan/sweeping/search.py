@@ -104,7 +104,8 @@ def _probes(solver: Solver, left: Point, right: Point, resolution: float) -> lis
     from scipy.optimize import brentq
 
     conflict = np.minimum(right.regret_of(left.row.policy), left.regret_of(right.row.policy))
-    state, points = int(conflict.argmax()), {left.at: left, right.at: right}
+    state = int(conflict.argmax())
+    points = {left.at: left, right.at: right}
 
     def lead_of_right_action(parameter: float) -> float:
         if parameter not in points:
