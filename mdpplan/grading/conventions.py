@@ -31,10 +31,10 @@ def attempts(reading: Reading, key: Key, tolerance: float | None, backwards: boo
     actions, policies = key.model.actions, []
     stated = reading.policy.counts_from if reading.policy else actions.first
     for base in [actions.first, int(not actions.first)] if stated is None else [stated]:
+        names = actions.counting_from(base)
         for words, laid in _layouts(reading.policy, key, backwards):
-            policy = (
-                None if words is None else _policy(words[:, EXTRA_COLUMN in laid :], actions.counting_from(base), key)
-            )
+            skipped = int(EXTRA_COLUMN in laid)
+            policy = None if words is None else _policy(words[:, skipped:], names, key)
             counting = (f"actions count from {base}",) if base != actions.first else ()
             hidden = ("no action is shown at the start",) if words is not None and HIDDEN in words else ()
             policies.append((policy, counting + laid + hidden))
@@ -46,7 +46,8 @@ def attempts(reading: Reading, key: Key, tolerance: float | None, backwards: boo
 def _layouts(part: Part | None, key: Key, backwards: bool) -> list[Layout]:
     if part is None:
         return [(None, ())]
-    states, horizon, found = len(key.model.states), key.horizon or 1, list[Layout]()
+    states, horizon = len(key.model.states), key.horizon or 1
+    found: list[Layout] = []
     for turned, words in ((), part.words), (("a column per state",) if len(part.words) > 1 else (), part.words.T):
         words = words[:, ::-1] if backwards else words
         if words.shape == (states, horizon):
@@ -58,9 +59,8 @@ def _layouts(part: Part | None, key: Key, backwards: bool) -> list[Layout]:
         elif words.shape == (states, horizon - 1):
             found.append((np.c_[words, np.full(states, MISSING)], turned))
     if not found:
-        raise MdpError(
-            f"{part.where}: found {' × '.join(map(str, part.words.shape))} entries, expected {states} × {horizon}"
-        )
+        rows, columns = part.words.shape
+        raise MdpError(f"{part.where}: found {rows} × {columns} entries, expected {states} × {horizon}")
     return found
 
 

@@ -29,10 +29,11 @@ class Attempt(NamedTuple):
 
     def showing(self, columns: slice) -> "Attempt":
         """Only these columns, of each part that has several."""
-        values, allowance, policy = (
-            part if part is None or part.shape[1] == 1 else part[:, columns] for part in self[:3]
-        )
-        return self._replace(values=values, allowance=allowance, policy=policy)
+
+        def cut(part: Array | None) -> Array | None:
+            return part if part is None or part.shape[1] == 1 else part[:, columns]
+
+        return self._replace(values=cut(self.values), allowance=cut(self.allowance), policy=cut(self.policy))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +104,8 @@ class Key:
         tied, available = pairs.tied[shown], pairs.available[shown]
         terminal = ~pairs.in_any(available & (pairs.actions != NO_ACTION)[:, None])
         indifferent = ~pairs.in_any(available & ~tied) & (attempt.policy == NO_ACTION)
-        return ~(
-            pairs.in_any(pairs.taken(attempt.policy) & tied) | indifferent | terminal | (attempt.policy == NOT_SHOWN)
-        )
+        optimal = pairs.in_any(pairs.taken(attempt.policy) & tied)
+        return ~(optimal | indifferent | terminal | (attempt.policy == NOT_SHOWN))
 
     def mistakes(self, attempt: Attempt) -> int:
         return int(self.wrong_values(attempt).sum() + self.wrong_actions(attempt).sum()) + bool(attempt.fault)

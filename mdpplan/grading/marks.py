@@ -23,7 +23,7 @@ from mdpplan.output.report import bound
 from mdpplan.storage import Array
 
 # Beside its answers, a student's folder may hold programs, reports and pictures.
-NO_ANSWER = (
+NO_ANSWER = re.compile(
     r"(?i)\.(py|pyc|ipynb|m|r|jl|java|class|jar|c|cc|cpp|h|hpp|o|exe|sh|pdf|docx?|png|jpe?g|svg)$|^(readme|makefile)"
 )
 
@@ -68,7 +68,7 @@ def _files_in(folder: str, model: str, depth: int = 4) -> Iterator[str]:
     for path in _entries(folder) if depth else ():
         if os.path.isdir(path):
             yield from _files_in(path, model, depth - 1)
-        elif not re.search(NO_ANSWER, os.path.basename(path)) and not _is_copy(path, model):
+        elif not NO_ANSWER.search(os.path.basename(path)) and not _is_copy(path, model):
             yield path
 
 
@@ -85,7 +85,8 @@ class Grader:
         self.key, self.tolerance, self.required = key, tolerance, required
         self.keys = [(name, replace(key, model=model) if name else key) for name, model in models.items()]
         self.keys += [(name, replace(each, looks_ahead=True)) for name, each in self.keys if key.sweeps]
-        self.slips, possible_axes = Slips(key), AXES if key.model.grid else [ROW_COLUMN]
+        self.slips = Slips(key)
+        possible_axes = AXES if key.model.grid else [ROW_COLUMN]
         self.readers = {axes: Reader(key.model, key.horizon, axes=axes) for axes in possible_axes}
         if key.error > max(TOLERANCE if tolerance is None else tolerance, 1e-7 * key.largest, 1e-8):
             raise Unproven(f"the right values are known only to within {bound(key.error)}: too roughly to mark by")
@@ -122,7 +123,7 @@ class Grader:
 
     def _misfit(self, mark: Mark, found: list[Reading]) -> tuple[bool, bool, int]:
         """An answer that is in doubt on any axes is not called wrong. Next come a known slip, and few mistakes."""
-        tried = (attempt for reading in found for attempt in attempts(reading, self.key, self.tolerance))
+        tried = (attempt for reading in found for attempt in self._attempts(reading))
         return mark.verdict == "wrong", not mark.slip, min(map(self.key.mistakes, tried))
 
     def _agreed(self, name: str, found: list[Reading]) -> Mark:
@@ -130,9 +131,7 @@ class Grader:
         marks = [(self._mark(name, reading), reading) for reading in found]
         by_verdict = {mark.verdict: reading for mark, reading in reversed(marks)}
         if "right" in by_verdict and "wrong" in by_verdict:
-            right, wrong = (
-                " and ".join(each.described for each in by_verdict[at] if each) for at in ("right", "wrong")
-            )
+            right, wrong = by_verdict["right"].described, by_verdict["wrong"].described
             cause = f"right if read as {right}, but wrong {f'as {wrong}' if wrong != right else 'in another layout'}"
             return Mark(name, "unreadable", first_wrong=cause)
         return max((mark for mark, _ in marks), key=lambda mark: (mark.verdict == "unreadable", len(mark.contents)))
@@ -154,9 +153,10 @@ class Grader:
         return found
 
     def _mark(self, name: str, reading: Reading) -> Mark:
-        key, contents = self.key, " and ".join(part.kind for part in reading if part)
-        tried = list(attempts(reading, key, self.tolerance))
-        backwards = list(attempts(reading, key, self.tolerance, True)) if key.horizon else []
+        key = self.key
+        contents = " and ".join(part.kind for part in reading if part)
+        tried = self._attempts(reading)
+        backwards = self._attempts(reading, backwards=True) if key.horizon else []
         if key.model.stages:  # its stages are numbered forwards, so an answer's may be
             tried += [each._replace(conventions=(*each.conventions, "columns in order of stage")) for each in backwards]
         doubt = next((f"{part.where}: {part.doubt}" for part in reading if part and part.doubt), "")
@@ -166,18 +166,17 @@ class Grader:
             return Mark(name, "right", contents, right.conventions + ("its own names for the states",) * bool(doubt))
         if doubt:
             return Mark(name, "unreadable", contents, first_wrong=f"{doubt}; in the order given, it is not right")
-        if (
-            reading.policy
-            and not reading.values
-            and self._first_right(list(attempts(Reading(reading.policy, None), key, self.tolerance)))
-        ):
+        if reading.policy and not reading.values and self._first_right(self._attempts(Reading(reading.policy, None))):
             cause = f"{reading.policy.where}: wrong as a policy, but right as values: label it"
             return Mark(name, "unreadable", first_wrong=cause)
         tried.sort(key=lambda each: (self._unplayable(each), key.mistakes(each)))
         slip, attempt = (REVERSED, tried[0]) if self._first_right(backwards) else self.slips.that_fits(tried)
         if EXTRA_COLUMN in attempt.conventions and slip == STARTS_AT_2:
             return Mark(name, "wrong", contents, (), "horizon off by one: there is a column too many")
-        return Mark(name, "wrong", contents, attempt.conventions, slip, self._first_wrong(attempt), key.loss(attempt))
+        return Mark(name, "wrong", contents, attempt.conventions, slip, _first_wrong(key, attempt), key.loss(attempt))
+
+    def _attempts(self, reading: Reading, backwards: bool = False) -> list[Attempt]:
+        return list(attempts(reading, self.key, self.tolerance, backwards))
 
     def _first_right(self, tried: list[Attempt]) -> Attempt | None:
         for name, key in self.keys:
@@ -199,32 +198,31 @@ class Grader:
 
     def _unplayable(self, attempt: Attempt) -> int:
         """How many wrong entries are no action at all, which is a sign of the wrong way of counting."""
-        return (
-            0
-            if attempt.policy is None
-            else int((self.key.wrong_actions(attempt) & np.isin(attempt.policy, (NO_ACTION, UNKNOWN))).sum())
-        )
+        if attempt.policy is None:
+            return 0
+        return int((self.key.wrong_actions(attempt) & np.isin(attempt.policy, (NO_ACTION, UNKNOWN))).sum())
 
-    def _first_wrong(self, attempt: Attempt) -> str:
-        key, model = self.key, self.key.model
 
-        def first_of(wrong: Array) -> tuple[int, int, str]:
-            """Its state, its column counted from the end, and how to say those."""
-            column, state = np.argwhere(wrong.T)[0]
-            column -= wrong.shape[1]
-            steps = f", {counted(key.horizon + column + 1, 'step')} to go" if key.horizon else ""
-            return state, column, f"state {model.states[state]}{steps}"
+def _first_wrong(key: Key, attempt: Attempt) -> str:
+    model = key.model
 
-        if attempt.values is not None and (wrong := key.wrong_values(attempt)).any():
-            state, column, where = first_of(wrong)
-            given = attempt.values[state, column]
-            found = "no number" if np.isnan(given) else f"value {given:.8g}"
-            return f"{where}: {found}, expected {key.values[state, column]:.8g}"
-        if attempt.policy is not None and (wrong := key.wrong_actions(attempt)).any():
-            state, column, where = first_of(wrong)
-            action = attempt.policy[state, column]
-            taken = "no such action" if action == UNKNOWN else f"action {model.action_name(action)}"
-            own = slice(*key.pairs.starts[state : state + 2])
-            best = key.pairs.actions[own][key.pairs.tied[own, column]]
-            return f"{where}: {taken}, expected {' or '.join(map(model.action_name, best))}"
-        return attempt.fault or "each action ties for best, but together they circle for ever"
+    def first_of(wrong: Array) -> tuple[int, int, str]:
+        """Its state, its column counted from the end, and how to say those."""
+        column, state = np.argwhere(wrong.T)[0]
+        column -= wrong.shape[1]
+        steps = f", {counted(key.horizon + column + 1, 'step')} to go" if key.horizon else ""
+        return state, column, f"state {model.states[state]}{steps}"
+
+    if attempt.values is not None and (wrong := key.wrong_values(attempt)).any():
+        state, column, where = first_of(wrong)
+        given = attempt.values[state, column]
+        found = "no number" if np.isnan(given) else f"value {given:.8g}"
+        return f"{where}: {found}, expected {key.values[state, column]:.8g}"
+    if attempt.policy is not None and (wrong := key.wrong_actions(attempt)).any():
+        state, column, where = first_of(wrong)
+        action = attempt.policy[state, column]
+        taken = "no such action" if action == UNKNOWN else f"action {model.action_name(action)}"
+        own = slice(*key.pairs.starts[state : state + 2])
+        best = key.pairs.actions[own][key.pairs.tied[own, column]]
+        return f"{where}: {taken}, expected {' or '.join(map(model.action_name, best))}"
+    return attempt.fault or "each action ties for best, but together they circle for ever"

@@ -34,11 +34,16 @@ class Reading(NamedTuple):
     values: Part | None
     policy: Part | None
 
+    @property
+    def described(self) -> str:
+        return " and ".join(part.described for part in self if part)
+
 
 class Reader:
     def __init__(self, model: Model, horizon: int | None, any_width: bool = False, axes: Axes = ROW_COLUMN) -> None:
         self.model, self.horizon, self.states = model, horizon, len(model.states)
-        self.shapes, self.tokenizer = Shapes(model, horizon, any_width, axes), Tokenizer(model)
+        self.shapes = Shapes(model, horizon, any_width, axes)
+        self.tokenizer = Tokenizer(model)
         self.size = limits.Limit("bytes for this task", SPARE_BYTES + BYTES_PER_ENTRY * self.states * (horizon or 1))
 
     def choices(self, source: Source, expected: str = "") -> list[Choice]:
@@ -81,7 +86,8 @@ class Reader:
 
         # What is left is taken for settings, unless it names a state or could be a part that is missing.
         parts = [part for choice in choices for each in choice for part in each]
-        missing, loose = set(KINDS) - {part.kind for part in parts}, filter(self._is_loose, blocks)
+        missing = set(KINDS) - {part.kind for part in parts}
+        loose = filter(self._is_loose, blocks)
         unexplained = [block for block in loose if block.count is None or block.keyed or block.kind in missing]
         for block in unexplained:
             if block.keyed and not self._repeats(block, parts):

@@ -50,6 +50,7 @@ class Shapes:
         self.one_step = model.grid.letters.size if model.grid else self.states  # the most entries that it can take
         self.widths = {1, horizon - 1, horizon, horizon + 1} if horizon else {1}
         self.matrices = {(self.states, width) for width in self.widths}
+        self.whole_shapes = (self.states, horizon or 1), (horizon or 1, self.states)
         self.expected = f"expected {self.states} × {horizon or 1}"
 
     def fits(self, *shape: int) -> bool:
@@ -69,8 +70,9 @@ class Shapes:
     def choice(self, series: Sequence[Block], hint: str, where: str) -> Choice:
         """The ways to read one block, or a block for each step."""
         series = [self._keyed_by_cell(block) for block in series]
-        first, (matrices, doubts) = series[0], zip(*map(self._matrix, series))
-        kind, words = first.kind if first.kind in KINDS else "", matrices[0]
+        matrices, doubts = zip(*map(self._matrix, series))
+        first, words = series[0], matrices[0]
+        kind = first.kind if first.kind in KINDS else ""
         if len(series) > 1:
             columns = [self._by_state(each, kind, upright=True) for each in matrices]
             if any(len(each) != self.states for each in columns):
@@ -91,7 +93,8 @@ class Shapes:
                 return words, ""
             order, doubt = self._places(block.order)
             return words.take(np.argsort(order), axis=int(len(words) != self.states)), doubt
-        rows, widths = list(block.keyed.values()), sorted(set(map(len, block.keyed.values())))
+        rows = list(block.keyed.values())
+        widths = sorted(set(map(len, rows)))
         if len(widths) > 1:
             raise MdpError(f"some states have {widths[0]} entries, and others {widths[-1]}")
         if (as_a_map := self._by_cell(block)) is not None:
@@ -157,7 +160,8 @@ class Shapes:
 
     def _without_indexes(self, words: Array) -> Array:
         """A first row may number the columns, and a first column the rows."""
-        first, is_whole = words[:, 0].tolist(), sorted(words.shape) == sorted([self.states, self.horizon or 1])
+        first = words[:, 0].tolist()
+        is_whole = words.shape in self.whole_shapes
         if words.shape[1] > 1 and len(words) == self.states + 1 and _counts(words[0].tolist()):
             return words if is_whole else self._without_indexes(words[1:])
         in_order = first if self.like_actions(first) else sorted(first, key=lambda word: (len(word), word))
@@ -175,7 +179,7 @@ class Shapes:
         if not self.horizon and not (dashes := (words == "-").all(axis=0)).all() and words.shape not in self.maps:
             words = words[:, ~dashes] if len(words) > 1 else words  # bullets, or dashes after the states
         found = [] if kind == "values" else self._chances(whole, kind == "policy")
-        is_exact = words.shape in ((self.states, self.horizon or 1), (self.horizon or 1, self.states), *self.maps)
+        is_exact = words.shape in self.whole_shapes or words.shape in self.maps
         for first, second in () if found or (kind and self.fits(*words.shape)) else _halves(words):
             looks = self.like_actions(first.flat), self.like_actions(second.flat)
             is_told = not whole.kind or self.names_actions(second.flat)
@@ -187,7 +191,8 @@ class Shapes:
                 return [[part("policy", first), part("values", second)]]
             if looks == (True, True) and not (found or whole.kind or self.fits(*words.shape)):
                 found = [[part("values", first), part("policy", second)]]
-        if is_exact if found else self.fits(*words.shape) or (self.any_width and self.states in words.shape):
+        could_be_one = self.fits(*words.shape) or (self.any_width and self.states in words.shape)
+        if is_exact or (could_be_one and not found):
             found.append([part(kind, words)])
         return found
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -28,11 +27,17 @@ class Slips:
 
     def that_fits(self, attempts: list[Attempt]) -> tuple[str, Attempt]:
         """The first slip that explains the submission; or none, and its likeliest reading."""
-        in_columns, early = (self._in_columns(attempts), ()) if self.key.horizon else ((), self._early(attempts))
-        others = (_agreeing(name, key, attempts) for name, key in self._other_keys)
-        return next(
-            chain(in_columns, chain.from_iterable(others), early, self._odd_discount(attempts)), ("", attempts[0])
-        )
+        return next(self._all_that_fit(attempts), ("", attempts[0]))
+
+    def _all_that_fit(self, attempts: list[Attempt]) -> Fits:
+        if self.key.horizon:
+            yield from self._in_columns(attempts)
+        for slip, key in self._other_keys:
+            yield from _agreeing(slip, key, attempts)
+        if not self.key.horizon:
+            yield from self._early(attempts)
+        for discount in self._implied_discount(attempts[0]):
+            yield from _agreeing(*self._at_discount(discount), attempts)
 
     def _in_columns(self, attempts: list[Attempt]) -> Fits:
         for attempt in attempts:
@@ -45,26 +50,21 @@ class Slips:
         for attempt in attempts:
             if sweeps := self._sweeps_that_give(attempt):
                 is_late = self.key.sweeps and sweeps > self.key.solution.iterations
-                yield (
-                    f"stopped {'late' if is_late else 'early'}: this is value iteration after {sweeps} sweeps",
-                    attempt,
-                )
+                when = "late" if is_late else "early"
+                yield f"stopped {when}: this is value iteration after {sweeps} sweeps", attempt
         for attempt in attempts:
             if self.key.wrong_actions(attempt).any() and _agree(attempt, self.key.own_values(attempt)):
                 yield "stopped early: the values are those of a policy that can still be improved", attempt
 
-    def _odd_discount(self, attempts: list[Attempt]) -> Fits:
-        for discount in self._implied_discount(attempts[0]):
-            yield from _agreeing(f"another discount: {discount:g}", replace(self.key, discount=discount), attempts)
+    def _at_discount(self, discount: float) -> tuple[str, Key]:
+        return f"another discount: {discount:g}", replace(self.key, discount=discount)
 
     @cached_property
     def _other_keys(self) -> list[tuple[str, Key]]:
         key, model, keys = self.key, self.key.model, []
         if key.horizon and not model.stages:
             keys.append((STARTS_AT_2, replace(key, horizon=key.horizon + 1, columns=slice(1, None))))
-        keys += [
-            (f"another discount: {each:g}", replace(key, discount=each)) for each in DISCOUNTS if each != key.discount
-        ]
+        keys += [self._at_discount(each) for each in DISCOUNTS if each != key.discount]
         states, actions = len(model.states), len(model.actions)
         if len(model.rewards) == states * actions and not model.stages:
             for rewards in model.rewards.reshape(actions, states).T, model.rewards.reshape(states, actions).T:

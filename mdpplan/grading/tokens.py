@@ -70,7 +70,11 @@ OUR_ANSWER = rf"{OUR_TITLE}(?:values|policy)\b|\n[#|│ ]*state\W+(?:value|gain)
 
 
 class Token(NamedTuple):
-    role: str  # one of ROLES'; "entry" (a value or an action); "key", "count" or "column" (indexes); or "word"
+    """A role is one of ROLES', or "entry" (a value or an action), "key", "count" or "column" (indexes), "spent" (a
+    setting's number), "scale" (a common factor) or "word".
+    """
+
+    role: str
     text: str
 
 
@@ -185,10 +189,12 @@ def _with_indexes(tokens: list[Token]) -> list[Token]:
         elif token.role == "entry" and token.text[-1].isdigit():
             reach = range(len(done) - 1, max(len(done) - 5, -1), -1)
             at = next((at for at in reach if done[at].role not in ("pointer", "filler")), None)
-            role, whole = "" if at is None else done[at].role, token.text.isdecimal() and len(token.text) < 10
+            role = "" if at is None else done[at].role
+            whole = token.text.isdecimal() and len(token.text) < 10
             if role in ("setting", "counter") or (role == "state" and whole):
                 index = {"counter": "count", "state": "key"}.get(role) if whole else None
-                token, done[at:] = Token(index or "spent", token.text), []
+                token = Token(index or "spent", token.text)
+                del done[at:]
             elif following.text in UNITS and role != "entry" and (whole or ROLES[following.text] == "setting"):
                 token = Token("count" if ROLES[following.text] == "counter" else "spent", token.text)
         elif token.text in UNITS and done and done[-1].role in ("count", "spent") and following.role != "pointer":
