@@ -10,7 +10,7 @@ from mdpplan.model.names import counted
 from mdpplan.output.choices import by_state_and_action, q_table, tied_actions
 from mdpplan.output.maps import maps_of
 from mdpplan.output.report import Indexes, Report, Style, bound, introduction, layout, spelled
-from mdpplan.output.tables import Notation, Table, Words, action_numbers, long_form, named
+from mdpplan.output.tables import Column, Notation, Table, Words, action_numbers, long_form, named
 from mdpplan.solvers.methods import METHODS
 from mdpplan.solvers.results import AverageSolution, Evaluation, Solution
 from mdpplan.storage import Array
@@ -52,14 +52,15 @@ class ByState(NamedTuple):
 
     def tables(self) -> list[Table]:
         states, main = named(self.model.states), self.main
-        titled = {"values" if name == "value" else name: amount for name, amount in self.amounts.items()}
+        titled: dict[str, Column] = {"values" if name == "value" else name: each for name, each in self.amounts.items()}
+        titled["policy"] = self.shown
         if self.model.grid:
-            return maps_of(self.model, titled, self.shown, self.notation, self.horizon)
+            return maps_of(self.model, titled, self.notation, self.horizon)
         if main.ndim == 1:
             return [self._table("", ["state", *self.amounts, "action"], [states, *self.amounts.values(), self.shown])]
         assert self.horizon
         header = ["state", *map(str, range(self.horizon - main.shape[1] + 1, self.horizon + 1))]
-        return [self._table(title, header, [states, each]) for title, each in [*titled.items(), ("policy", self.shown)]]
+        return [self._table(title, header, [states, each]) for title, each in titled.items()]
 
     def sheet(self) -> Table:
         assert self.shown.picks is not None
@@ -191,7 +192,7 @@ def _with_q_values(report: Report, by_state: ByState, solution: Solution, style:
     elif model.grid and style.has_tables:
         cells = by_state_and_action(model, solution.choices)
         by_action = {f"q-values of {name}": cells[:, action] for action, name in enumerate(model.actions)}
-        tables = maps_of(model, by_action, None, notation, by_state.horizon)
+        tables = maps_of(model, by_action, notation, by_state.horizon)
     return report._replace(tables=report.tables + tables, record=record, sheet=lambda: table)
 
 

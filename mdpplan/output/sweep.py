@@ -80,8 +80,8 @@ def _changes(row: Row, most: int | None) -> str:
 def _first_policy(sweep: Sweep, digits: int) -> Table:
     row, title = sweep.rows[0], "policy in the first range"
     actions = named(row.model.actions, row.policy)
-    if row.model.grid and isinstance(actions, Words):
-        return maps_of(row.model, {"values": row.values}, actions, Notation(digits))[-1]._replace(title=title)
+    if row.model.grid:
+        return maps_of(row.model, {title: actions}, Notation(digits))[0]
     return Table.of({"state": named(row.model.states), "action": actions}, title)
 
 

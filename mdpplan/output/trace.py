@@ -7,9 +7,9 @@ import numpy as np
 from mdpplan import limits
 from mdpplan.model import Model
 from mdpplan.output.choices import best_actions
-from mdpplan.output.maps import iteration_maps
+from mdpplan.output.maps import maps_of
 from mdpplan.output.report import Report
-from mdpplan.output.tables import Column, Table, Words
+from mdpplan.output.tables import Column, Notation, Table, Words
 from mdpplan.solvers.settling import given_values
 from mdpplan.solvers.steps import Iteration
 from mdpplan.storage import Array
@@ -78,5 +78,9 @@ class Trace:
             return []
         maps = []
         for number, row in enumerate(self.rows[1:], 1):
-            maps += iteration_maps(self.model, number, row.values, list(map(row.actions_at, self.states)), self.digits)
+            actions = list(map(row.actions_at, self.states))
+            titled: dict[str, Column] = {f"iteration {number}: values": row.values}
+            if (acting := np.array(actions) != "-").any():
+                titled[f"iteration {number}: best actions"] = Words(actions, np.where(acting, self.states, -1))
+            maps += maps_of(self.model, titled, Notation(self.digits))
         return maps
