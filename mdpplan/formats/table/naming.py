@@ -159,9 +159,8 @@ def _terminal_by_mistake(states: Names, terminal: list[int]) -> Iterator[tuple[i
 def _letters_swapped(states: Names, terminal: list[int]) -> Iterator[tuple[int, str]]:
     """Words such as `wrok` beside `work`. Boards have few different letters, and permutations come in numbers."""
     words = {word: state for state in terminal[:1000] if (word := states[state]).isalpha() and len(set(word)) > 3}
-    swapped = {
-        word[:at] + word[at + 1] + word[at] + word[at + 2 :]: word for word in words for at in range(len(word[:40]) - 1)
-    }
+    places = ((word, at) for word in words for at in range(len(word[:40]) - 1))
+    swapped = {word[:at] + word[at + 1] + word[at] + word[at + 2 :]: word for word, at in places}
     for name in islice((name for name in states if name in swapped and name not in words), 20 if words else 0):
         if sum(_same_characters(name, other) for other in states) == 2:
             yield words[swapped[name]], NEAR_MISS.format(swapped[name], name, "the order of two letters")
