@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.problem import Problem
 from mdpplan.storage import Array, Sparse, best_storage
-from mdpplan.storage.segments import magnitude, starts_of
+from mdpplan.storage.segments import magnitude, owners_of, reduce_each, starts_of
 
 STOP = -1
 
@@ -36,6 +37,14 @@ class Quotient(NamedTuple):
 
     def original_values(self, values: Array) -> Array:
         return values[self.components] if self.changed else values
+
+    def least_sizes(self, sizes: "Array | float") -> "Array | float":
+        """For each state here, the least size of those merged into it, as they all share its error."""
+        if isinstance(sizes, float) or not self.changed:
+            return sizes
+        least = np.full(self.problem.states, np.inf)
+        np.minimum.at(least, self.components, sizes)
+        return least
 
     def merged_rows(self, original: Array) -> Array:
         """Carry a set of rows here from the original."""
@@ -65,6 +74,27 @@ def merge_loops(problem: Problem, components: Array, inside: Array, may_stop: bo
         return Quotient.unchanged(problem)
     looping = np.flatnonzero(np.bincount(components[problem.graph.owners[inside]]))[: None if may_stop else 0]
     return merge(problem, components, inside, looping, np.zeros(len(looping), problem.rewards.dtype))
+
+
+def merge_plateaus(problem: Problem, free: Array, values: Array, levels: Array) -> Quotient:
+    """Merge the states that `free` rows link both ways, by moves that change the value by no more than their `levels`.
+
+    The result has no end component of free rows, since those are merged too.
+    """
+    if not free.any():
+        return Quotient.unchanged(problem)
+    graph = problem.graph
+    rows, targets = owners_of(graph.links.indptr), graph.links.indices
+    sources = graph.owners[rows]
+
+    def merged_by(labels: Array) -> Quotient:
+        stays = reduce_each(np.logical_and, labels[targets] == labels[sources], graph.links.indptr)
+        return merge_loops(problem, labels, free & stays & ~graph.ending, may_stop=False)
+
+    is_level = abs(values[targets] - values[sources]) <= levels[sources]
+    first = merged_by(graph.components_along(free[rows] & is_level).labels())
+    loops, looping = end_components(first.problem.graph, first.merged_rows(free))
+    return merged_by(loops[first.components]) if looping.any() else first
 
 
 def merge(problem: Problem, components: Array, inside: Array, stopping: Array, stop_rewards: Array) -> Quotient:

@@ -59,12 +59,7 @@ class Reduction(NamedTuple):
         return self.even.merged_values(self.idle.merged_values(values) - self.offsets)
 
     def reduced_sizes(self, sizes: "Array | float") -> "Array | float":
-        """For each state here, the least size of those merged into it, as they all share its error."""
-        if isinstance(sizes, float) or not self.changed:
-            return sizes
-        least = np.full(self.problem.states, np.inf)
-        np.minimum.at(least, self.even.components[self.idle.components], sizes)
-        return least
+        return self.even.least_sizes(self.idle.least_sizes(sizes))
 
     def reduced_policy(self, taken: Array) -> Array:
         """A policy that finishes, and takes the `taken` original rows where that does."""

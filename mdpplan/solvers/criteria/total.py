@@ -164,6 +164,10 @@ class TotalReward(Criterion):
                 below, policy, slack = margin, candidate, width
             if below <= max(tolerance / 2, 2 * distance) < math.inf:
                 break
+        if proof and below > max(tolerance / 2, 1000 * distance):  # they all dawdle, so solve for one that does not
+            safest = self.reduction.original_policy(self.problem.graph.taken_by(proof.safest_policy()))
+            if (margin := self._margin_below(proof, safest) + rounding) < below:
+                below, policy, slack = margin, safest, 0.0
         assert policy is not None
         found = Estimate(values, 0.0 if exact else max(above + rounding, below))
         loss = 0.0 if exact else above + rounding + below
@@ -182,7 +186,7 @@ class TotalReward(Criterion):
     def _policies(self, values: Array, slack: float) -> Iterator[tuple[float, Array]]:
         """Greedy policies before the reduction, each with the slack of its ties, the most wanted first.
 
-        Tiny losses add up on a policy that dawdles. If they do, narrow the ties, and last of all hurry.
+        Tiny losses add up on a policy that dawdles. If they do, narrow the ties, and then hurry.
         """
         if not self.reduction.changed:  # which is usual, and needs no search
             yield slack, bellman_backup(self.problem, values, slack).policy

@@ -11,8 +11,7 @@ from collections import deque
 import numpy as np
 
 from mdpplan.solvers.bounds import MARGIN, Estimate, row_noise
-from mdpplan.solvers.criteria.quotient import merge_loops
-from mdpplan.solvers.graph.end_components import end_components
+from mdpplan.solvers.criteria.quotient import Quotient, merge_plateaus
 from mdpplan.solvers.methods.automatic import automatic
 from mdpplan.solvers.methods.policy_iteration import while_finite
 from mdpplan.solvers.methods.topological import by_components
@@ -27,6 +26,9 @@ TINY = 1e-270  # smaller values are bounded as if they were this large
 # along a policy that dawdles, and little of it takes longer to solve for, so these shares of it are tried in turn.
 HEADROOMS = 1, 1e-6, 1e-12
 LEEWAY = 0.6  # the share of the headroom by which `w` may fall short of the best
+LEVEL = 1e-12  # values that differ by this share are on one plateau
+STEP_COST = 1e-18  # as a share of the values; it tells against runs that are too long to be proven
+LARGE = 500  # states in a component; with fewer, plateaus are looked for only once a proof has failed
 
 
 def sizes_of(problem: Problem, values: Array) -> "Array | float":
@@ -50,19 +52,33 @@ class Certificate:
 
     def margin_above(self, policy: Array) -> tuple[float, float]:
         """How far the optimum can be above the values, and about how far it is from them. `policy` must finish."""
+        problem, best = self.problem, (math.inf, math.inf)
+        is_large = problem.graph.components.sizes.max() > LARGE
+        if is_large and (relaxed := self._without_plateaus()).problem.states < 0.9 * problem.states:
+            best = self._relaxed_margin(relaxed, policy)
+        if best[0] > self.enough:
+            best = min(best, self._excess(self.residuals + self.noise, policy))
+        return best if best[0] < math.inf else self._relaxed_margin(self._without_plateaus(), policy)
+
+    def _without_plateaus(self) -> Quotient:
+        """The problem in which moving among states of one value is free. That can only raise the values.
+
+        On such a plateau, as far from a lake's holes, a policy may dawdle for 1e30 steps and lose next to nothing.
+        The rounding of each step would add up along it. Merged, the plateau is one state, and is left at once.
+        """
         problem, values = self.problem, self.values
-        above, distance = self._excess(self.residuals + self.noise, policy)
-        if above < math.inf:
-            return above, distance
-        # A loop may lose too little to show beside the values. Making it free can only raise them, and merges it.
-        slight = (problem.rewards <= 0) & (-problem.rewards <= 16 * row_noise(problem, values).max())
-        relaxed = merge_loops(problem, *end_components(problem.graph, slight), may_stop=False)
-        if not relaxed.changed or problem.pointwise:
+        free = (problem.rewards <= 0) & (-problem.rewards <= 16 * row_noise(problem, values).max())
+        return merge_plateaus(problem, free, values, LEVEL * self._scales)
+
+    def _relaxed_margin(self, relaxed: Quotient, policy: Array) -> tuple[float, float]:
+        if not relaxed.changed:
             return math.inf, math.inf
-        merged = relaxed.merged_values(values)
-        proof = Certificate(relaxed.problem, merged, self.enough)
-        above, distance = proof.margin_above(relaxed.problem.graph.quickest_exits())
-        return above + 2 * magnitude(relaxed.original_values(merged) - values), distance
+        problem, merged = relaxed.problem, relaxed.merged_values(self.values)
+        taken = relaxed.merged_rows(self.problem.graph.taken_by(policy))
+        proof = Certificate(problem, merged, self.enough, relaxed.least_sizes(self.sizes))
+        policy = problem.graph.made_to_finish(problem.first_best(taken))
+        above, distance = proof._excess(proof.residuals + proof.noise, policy)
+        return above + 2 * magnitude((relaxed.original_values(merged) - self.values) / self.sizes), distance
 
     def margin_below(self, policy: Array) -> float:
         """How far a policy's own values can be below these; infinite unless it finishes."""
@@ -74,6 +90,16 @@ class Certificate:
         gains = np.full(len(self.residuals), -np.inf)
         gains[policy] = shortfalls
         return self._excess(gains, policy)[0]
+
+    def safest_policy(self) -> Array:
+        """The one that gives up the least against the values, if every step costs a little too."""
+        costs = (self.noise - self.residuals).clip(min=0) + STEP_COST * self._scales[self.problem.graph.owners]
+        return by_components(self.problem.paying(-costs), self.problem.graph.quickest_exits())[1]
+
+    @property
+    def _scales(self) -> Array:
+        """What counts as large beside each value."""
+        return np.broadcast_to(self.sizes if self.problem.pointwise else magnitude(self.values), self.values.shape)
 
     def _excess(self, gains: Array, policy: Array) -> tuple[float, float]:
         """The greatest entry, and the largest in size, of a `w` with w(s) > gain + Σ p w(s') on every row."""

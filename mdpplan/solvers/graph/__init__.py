@@ -57,7 +57,7 @@ class Graph:
 
     @cached_property
     def components(self) -> Components:
-        return self.components_by(None)
+        return self.components_along(None)
 
     @cached_property
     def steps_to_end(self) -> Array:
@@ -82,8 +82,12 @@ class Graph:
         """The rows that can lead to one of these states."""
         return self.links.affine(np.zeros(self.links.count), 1, states.astype(float)) > 0
 
-    def components_by(self, allowed: Array | None) -> Components:
-        links = self.links if allowed is None else self.links.keeping(allowed.repeat(lengths_of(self.links.indptr)))
+    def components_by(self, allowed: Array) -> Components:
+        return self.components_along(allowed.repeat(lengths_of(self.links.indptr)))
+
+    def components_along(self, entries: Array | None) -> Components:
+        """By only these entries of `links`, or by all."""
+        links = self.links if entries is None else self.links.keeping(entries)
         return strong_components(frozen(links.indices), links.indptr[self.starts])
 
     def steps_to(self, targets: Array, allowed: Array, every_row: bool = False, every_outcome: bool = False) -> Array:
