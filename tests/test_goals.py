@@ -2,10 +2,14 @@
 
 import math
 from fractions import Fraction as F
+from functools import partial
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from nasty import METHODS
+from scipy.sparse import eye_array
+from scipy.sparse.linalg import spsolve
 
 import mdpplan
 from mdpplan.solvers import optimize
@@ -219,3 +223,19 @@ def test_reach_on_stages_says_what_to_do_instead(tmp_path):
     path.write_text("stage,state,action,next_state,probability,reward\n1,a,go,a,1,0\n2,a,go,b,1,0\n")
     with pytest.raises(mdpplan.MdpError, match="pay 1 for entering the goal"):
         mdpplan.reach(mdpplan.read_model(path), "b", horizon=2)
+
+
+@pytest.mark.parametrize("ask", [partial(mdpplan.solve, discount=1), partial(mdpplan.reach, goal="G")])
+def test_a_lake_with_a_plateau_is_proven_in_doubles(monkeypatch, ask):
+    monkeypatch.setattr(optimize, "exact_twin", lambda model: None)
+    solution = ask(mdpplan.read_model(ROOT / "tests/lakes/plateau.txt"))
+    assert abs(solution.start_value - 0.43476915904898866) <= solution.error_bound < 1e-8  # from exact arithmetic
+
+
+def test_where_every_greedy_policy_dawdles_one_that_does_not_is_found():
+    """No chance is above 1, so a policy that is all but sure to reach the goal shows the value to be right."""
+    solution = mdpplan.solve(mdpplan.read_model(ROOT / "tests/lakes/dawdling.txt"), 1)
+    transitions, rewards = solution.chain()
+    chances = spsolve((eye_array(len(rewards)) - transitions).tocsc(), rewards)
+    assert solution.error_bound < 1e-8
+    assert [solution.start_value, chances[0]] == pytest.approx([1, 1], abs=1e-8)

@@ -21,6 +21,7 @@ from mdpplan.learning import experiment, simulation
 from mdpplan.learning.settings import SCHEDULES, LearningSettings
 from mdpplan.model.policies import Policy, as_policy
 from mdpplan.output.learning import FILES, learning_files, learning_notes, learning_report
+from mdpplan.output.report import spelled
 from mdpplan.output.simulation import returns_report, walk_report
 from mdpplan.solvers.settling import chosen_discount
 
@@ -132,7 +133,7 @@ def _simulate(
     described = {
         "policy": request.solving.get("policy", "optimal"),
         "start": model.states[start],
-        "discount": f"{discount}".removesuffix(".0"),
+        "discount": spelled(discount),
     }
     if horizon:
         described["horizon"] = str(horizon)

@@ -19,8 +19,8 @@ def comparison_report(file: str, model: Model, optimum: Solution, entries: list[
         {
             "method": entry.label,
             "iterations": entry.solution.iterations,
-            "backups": entry.solution.iterations + entry.course.sweeps,
-            "solves": entry.course.solves,
+            "backups": entry.solution.iterations + entry.convergence.sweeps,
+            "solves": entry.convergence.solves,
             "true_error": entry.true_error,
             "optimal": bool(optimum.choices.tied[model.rows_of(entry.solution.policy)].all()),
             "converged": entry.solution.converged,

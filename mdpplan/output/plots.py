@@ -133,7 +133,7 @@ def comparison_figure(title: str, entries: list[Entry]) -> Figure:
     shades = iter(matplotlib.colormaps["viridis"](np.linspace(0.15, 0.9, len(modified))))
     strong = iter(["black", "crimson", "darkorange"])
     for entry in entries:
-        numbers, errors, *_ = np.array(entry.course.samples).reshape(-1, 4).T
+        numbers, errors, *_ = np.array(entry.convergence.samples).reshape(-1, 4).T
         colour = next(shades) if entry.label.startswith("mpi") else next(strong, "grey")
         _error_curve(axes, numbers, errors, label=entry.label, color=colour)
     axes.set(title=label(title), ylabel="true error")

@@ -107,9 +107,10 @@ def _field(column: Column, notation: Notation, escape: Escape) -> Field:
         picks = np.arange(len(labels) - 1) if column.picks is None else column.picks
         return Field("s", max(map(len, labels)), column.right, _two_dimensional(picks), np.array(labels, object))
     code = notation.code if column.dtype.kind == "f" else "d"
-    finite = np.isfinite(column)
-    widest = [column.min(initial=0, where=finite), column.max(initial=0, where=finite)]
-    widest += [] if finite.all() else [-np.inf]
+    widest = [column.min(initial=0).item(), column.max(initial=0).item()]
+    if not -np.inf < widest[0] <= widest[1] < np.inf:
+        finite = column[np.isfinite(column)]
+        widest = [finite.min(initial=0), finite.max(initial=0), -np.inf]
     widest += [1e-10 / 3] if code.endswith("g") else []  # every digit, and an exponent
     width = max(len(format(number, code)) for number in widest)
     return Field(code, width, True, _two_dimensional(column))

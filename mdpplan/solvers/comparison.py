@@ -34,7 +34,7 @@ class Convergence:
 class Entry(NamedTuple):
     label: str
     solution: Solution
-    course: Convergence
+    convergence: Convergence
     true_error: float
     seconds: float
 
@@ -45,11 +45,13 @@ def compare(model: Model, optimum: Solution, settings: Settings) -> list[Entry]:
     runs |= {f"mpi k={count}": settings._replace(eval_sweeps=count) for count in range(1, MOST_SWEEPS + 1)}
     entries = []
     for label, own in runs.items():
-        course, clock = Convergence(model, optimum.values), Stopwatch()
-        watch = together(clock.stop, course, settings.watch, clock.start)
+        convergence, clock = Convergence(model, optimum.values), Stopwatch()
+        watch = together(clock.stop, convergence, settings.watch, clock.start)
         solution = best_policy(model, label.split()[0], own._replace(watch=watch))
         error = magnitude(difference(solution.values, optimum.values))
-        entries.append(Entry(label, solution, course, error if error > optimum.error_bound else 0.0, clock.seconds))
+        entries.append(
+            Entry(label, solution, convergence, error if error > optimum.error_bound else 0.0, clock.seconds)
+        )
     return entries
 
 
