@@ -49,9 +49,8 @@ def compare(model: Model, optimum: Solution, settings: Settings) -> list[Entry]:
         watch = together(clock.stop, convergence, settings.watch, clock.start)
         solution = best_policy(model, label.split()[0], own._replace(watch=watch))
         error = magnitude(difference(solution.values, optimum.values))
-        entries.append(
-            Entry(label, solution, convergence, error if error > optimum.error_bound else 0.0, clock.seconds)
-        )
+        error = error if error > optimum.error_bound else 0.0
+        entries.append(Entry(label, solution, convergence, error, clock.seconds))
     return entries
 
 

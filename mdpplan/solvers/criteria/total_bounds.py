@@ -56,7 +56,7 @@ class Certificate:
         is_large = problem.graph.components.sizes.max() > LARGE
         if is_large and (relaxed := self._without_plateaus()).problem.states < 0.9 * problem.states:
             best = self._relaxed_margin(relaxed, policy)
-        if best[0] > self.enough:
+        if best[0] >= self.enough:
             best = min(best, self._excess(self.residuals + self.noise, policy))
         return best if best[0] < math.inf else self._relaxed_margin(self._without_plateaus(), policy)
 
