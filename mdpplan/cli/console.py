@@ -36,6 +36,7 @@ class Terminated(BaseException):
 def prepare_process() -> None:
     """Set up a process that ends with its job: the command's own, or a worker."""
     compiled.threshold = compiled.ONE_JOB
+    Bar.allowed = sys.stderr.isatty()
     sys.set_int_max_str_digits(0)  # exact answers can be long
 
 
@@ -74,12 +75,12 @@ def describe(error: BaseException, file: str = "") -> str:
 class Bar:
     """One line of progress on a terminal, once a job has taken a while. All bars share that line."""
 
-    allowed = True  # but not in a worker, which shares the terminal with others
+    allowed = False  # only on a terminal, and not in a worker, which shares it with others
     line: ClassVar[Any] = None  # tqdm's, while it is on the screen
 
     def __init__(self, label: str, quiet: bool) -> None:
         self.label = printable(label)[-20:]
-        self.wanted = Bar.allowed and not quiet and sys.stderr.isatty()
+        self.wanted = Bar.allowed and not quiet
         self.due = time.monotonic() + PATIENCE
 
     def is_due(self) -> bool:

@@ -3,7 +3,6 @@
 import math
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import click
@@ -23,12 +22,11 @@ class Option(click.Option):
     section: "Section"
 
 
-@dataclass(frozen=True)
 class Section:
     """A heading in `--help`, and where its options go: to that field of the `Request`, or to the command's function."""
 
-    title: str
-    route: Route = "own"
+    def __init__(self, title: str, route: Route = "own") -> None:
+        self.title, self.route = title, route
 
     def setting(self, *names: str, help: str, **details: Any) -> Option:
         option = Option(names, help=help, show_default=details.get("default") is not None, **details)

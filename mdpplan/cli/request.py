@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mdpplan.cli.console import Bar
 from mdpplan.errors import MdpError, blaming
 from mdpplan.formats import read_model
@@ -82,7 +84,7 @@ class Request(NamedTuple):
         shown = FORMATS[style.format].shows_discount and not (style.only and style.format == "text")
         if assumed and not shown:
             found += (f"discount {chosen_discount(model, None)} assumed; set it with -g",)
-        if "terminal_values" not in self.solving and not model.rewards.any():
+        if "terminal_values" not in self.solving and not np.count_nonzero(model.rewards):
             found += ("every reward is 0: `mdpplan reach` asks about a goal, and --reward steps counts steps",)
         return model.notes + found
 

@@ -22,7 +22,7 @@ from mdpplan.model.rounding import (
 from mdpplan.model.stages import EVERY_STAGE, Stages
 from mdpplan.storage import Array, Rows, Sparse, best_storage
 from mdpplan.storage.rows import Survey
-from mdpplan.storage.segments import index_type, lengths_of, reduce_each, starts_of
+from mdpplan.storage.segments import extremes, index_type, lengths_of, reduce_each, starts_of
 
 GAP = "leads to state {!r}, which has no rows at stage {}: add some, or one with no action if it ends there"
 
@@ -148,7 +148,7 @@ class Draft(NamedTuple):
 
     def _available(self, minimize: bool) -> "Draft":
         """Without the rows whose reward is -inf, or whose cost is inf."""
-        if -np.inf < self.rewards.min() and self.rewards.max() < np.inf:
+        if max(map(abs, extremes(self.rewards))) < np.inf:
             return self
         marker, what = (np.inf, "a cost") if minimize else (-np.inf, "a reward")
         available = self.rewards != marker

@@ -1,7 +1,6 @@
 """Policies as the solvers take them: positions in `model.actions`, or a chance for each row of the model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from typing import Any, TypeAlias
@@ -19,15 +18,15 @@ UNIFORM = "uniform"
 Policy: TypeAlias = "Array | Randomised"  # an array is (S,), or (S, H) with column i - 1 for i steps to go
 
 
-@dataclass(frozen=True, eq=False)
 class Randomised:
     """A stationary randomised policy π(a | s). Each state's chances sum to 1, and are fractions for an exact model.
 
     With stages, a pair's chance is on each of its rows: take one `at_stage` at a time, as with the model.
     """
 
-    chances: Array  # per row of the model
-    is_uniform: bool = False
+    def __init__(self, chances: Array, is_uniform: bool = False) -> None:
+        self.chances = chances  # per row of the model
+        self.is_uniform = is_uniform
 
     @classmethod
     def uniform(cls, model: Model) -> "Randomised":

@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpplan.storage import Array, Rows
 from mdpplan.storage.rows import Survey
-from mdpplan.storage.segments import reduce_each
+from mdpplan.storage.segments import extremes, reduce_each
 
 RowRule = Literal["auto", "as-written", "rescale"]
 Explainer = Callable[[Array], Array]  # rows -> how far from 1 rounding can have taken each one's sum
@@ -31,10 +31,9 @@ class RowSums(NamedTuple):
 
     @classmethod
     def of(cls, survey: Survey, endings: Array | None) -> "RowSums":
-        low, high = least, greatest = survey.sums.min(), survey.sums.max()
+        low, high = least, greatest = extremes(survey.sums)
         if endings is not None:
-            totals = survey.sums + endings
-            low, high = totals.min(), totals.max()
+            low, high = extremes(survey.sums + endings)
         return cls(float(least), float(greatest), float(max(high - 1, 1 - low)), survey.width)
 
     def steps_as_written(self, rule: RowRule, discount: float) -> float:

@@ -1,7 +1,6 @@
 """Which rows hold at which decision, in a finite-horizon problem whose data change with time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,13 +12,13 @@ from mdpplan.storage.segments import owners_of, reduce_each, starts_of
 EVERY_STAGE = -1
 
 
-@dataclass(frozen=True, eq=False)
 class Stages:
     """A state-action pair has either one row for every stage, or a row for each stage at which it is available."""
 
-    count: int  # the horizon
-    first: int  # the number by which users call the first decision
-    of_rows: Array  # each row's stage, counted from 0, or EVERY_STAGE
+    def __init__(self, count: int, first: int, of_rows: Array) -> None:
+        self.count = count  # the horizon
+        self.first = first  # the number by which users call the first decision
+        self.of_rows = of_rows  # each row's stage, counted from 0, or EVERY_STAGE
 
     def rows_at(self, stage: int) -> Array:
         """The rows that hold at a stage, in order."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from mdpplan.model.names import Names
 from mdpplan.storage import Array
+from mdpplan.storage.segments import extremes
 
 CHUNK = 100_000  # cells
 Escape = Callable[[str], str]
@@ -107,7 +108,7 @@ def _field(column: Column, notation: Notation, escape: Escape) -> Field:
         picks = np.arange(len(labels) - 1) if column.picks is None else column.picks
         return Field("s", max(map(len, labels)), column.right, _two_dimensional(picks), np.array(labels, object))
     code = notation.code if column.dtype.kind == "f" else "d"
-    widest = [column.min(initial=0).item(), column.max(initial=0).item()]
+    widest = list(extremes(column)) if column.size else [0, 0]
     if not -np.inf < widest[0] <= widest[1] < np.inf:
         finite = column[np.isfinite(column)]
         widest = [finite.min(initial=0), finite.max(initial=0), -np.inf]

@@ -21,8 +21,10 @@ class Dense(BaseRows):
         self.dtype = matrix.dtype
 
     def times(self, values: Array) -> Array:
+        if self.order is None:
+            return self.matrix.dot(values)
         few = 2 * self.count <= len(self.matrix)
-        return self.dense().dot(values) if few else self._ordered(self.matrix.dot(values))
+        return self.dense().dot(values) if few else self.matrix.dot(values)[self.order]
 
     def take(self, rows: Array) -> "Dense":
         order = rows if self.order is None else self.order[rows]

@@ -126,7 +126,8 @@ class BaseRows(ABC):
 
     def _plain_backup(self, terms: Terms, ties: Ties | None) -> Backup:
         rewards, starts, discount, values = terms
-        q_values = rewards + discount * self.times(values)
+        expected = self.times(values)
+        q_values = rewards + (expected if discount == 1 else discount * expected)
         best = np.maximum.reduceat(q_values, starts[:-1])
         if ties is None:
             return Backup(best, starts[:-1])

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+SHORT = 2_000  # elements
+
 
 def index_type(largest: int) -> type[np.signedinteger[Any]]:
     return np.int32 if largest < 2**31 else np.int64
@@ -62,12 +64,16 @@ def by_state(states: int, actions: int) -> Array:
     return np.arange(states * actions).reshape(actions, states).T.ravel()
 
 
+def extremes(numbers: Array) -> tuple[Any, Any]:
+    """The least and the greatest, or NaN. On a short array, `argmin` takes a fifth of the time of `min`."""
+    if numbers.size < SHORT:
+        return numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
+    return numbers.min(), numbers.max()
+
+
 def magnitude(numbers: Array) -> float:
-    """The greatest in size. Each way is the quickest for its length."""
-    if len(numbers) < 10_000:
-        sizes = abs(numbers)
-        return float(sizes.item(sizes.argmax()))
-    return float(max(numbers.max(), -numbers.min()))
+    least, greatest = extremes(numbers)
+    return float(max(abs(greatest), abs(least)))
 
 
 def finite_magnitude(numbers: Array) -> float:

@@ -30,7 +30,7 @@ def read(source: Source, reading: Reading, *, zero_rows: str = "auto") -> Model:
     rewards, starts = body.rewards.ravel(), np.arange(0, len(order) + 1, header.actions, dtype=np.int32)
     row_actions, endings = np.arange(len(order), dtype=np.int32) % header.actions, None
     discount, notes = stated_discount(source, header.line, reading.exact)
-    if body.zero.any():
+    if np.count_nonzero(body.zero):
         zero = body.zero[order]
         kept, note = _zero_rows(source, reading, zero_rows, zero.reshape(body.rewards.shape), body, states, actions)
         notes = note, *notes

@@ -68,7 +68,7 @@ def _rows(source: Source, scan: Scan, first_line: int, states: int) -> Rows:
     """A block of transition rows, sparse if it is large and mostly zeros. A row of the wrong length is left empty."""
     counts, values, places = scan
     filled = counts[counts > 0]
-    complete = places is None and (filled == states).all()
+    complete = places is None and not np.count_nonzero(filled != states)
     if complete and (len(values) <= SMALL or 2 * np.count_nonzero(values) > len(values)):
         return Dense(values.reshape(-1, states))
     for line in np.flatnonzero((counts != states) & (counts > 0)):

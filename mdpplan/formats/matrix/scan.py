@@ -29,7 +29,7 @@ class Scan(NamedTuple):
         """Only the lines `first:last`."""
         if first == 0 and last >= len(self.counts):
             return self
-        begin, end = int(self.counts[:first].sum()), int(self.counts[:last].sum())
+        begin, end = (sum(self.counts[:line].tolist()) for line in (first, last))
         if self.places is None:
             return Scan(self.counts[first:last], self.values[begin:end])
         low, high = self.places.searchsorted([begin, end])

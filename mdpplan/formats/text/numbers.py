@@ -83,7 +83,7 @@ class Numbers:
             with suppress(ValueError):
                 plain = [word.replace(",", ".") for word in words] if commas else words
                 values = np.fromiter(map(float, plain), float, len(words))
-                if np.isfinite(values).all():
+                if np.count_nonzero(np.isfinite(values)) == len(words):
                     return values
         values, known = np.zeros(len(words), object if self.exact else float), {}
         for position, word in enumerate(words):
