@@ -404,3 +404,81 @@ def test_a_class_in_which_bad_files_cost_only_their_own_marks(run):
 )
 def test_an_option_that_sets_no_task_is_refused(run, options):
     assert run(f"grade company.csv company.csv {options}").status == 2
+
+
+# Action a pays at the first stage and b at the second: 10 in state s, and 1 in t. So a then b earns 20 and 2, and b
+# then a earns nothing.
+SELL = "stage," + HEADER + "".join(
+    f"{stage},{state},{action},{state},1,{pay * (action == best)}\n"
+    for stage, best in ((1, "a"), (2, "b")) for state, pay in (("s", 10), ("t", 1)) for action in "ab"
+)  # fmt: skip
+# With no stages: a pays 1 in s and leads to t, where a pays 9 and ends; b pays 2 and ends. So a then b is best in s.
+DETOUR = HEADER + "s,a,t,1,1\ns,b,,1,2\nt,a,,1,9\nt,b,,1,9\n"
+FORWARDS = ["stage {}", "Stage {}", "stage_{}", "stage{}", "period={}", "Period {}"]
+BACKWARDS = [
+    "steps_to_go={}", "steps_to_go_{}", "{} steps to go", "{} stages remaining", "{} stages to go", "{} periods left",
+    "stages remaining: {}", "n = {} stages to go",
+]  # fmt: skip
+
+
+def labelled_layouts():
+    """Tables of two decisions, in which {0} and {1} stand for s's and t's entries at the first, {2} and {3} the last."""
+    for names, first, last in (FORWARDS, 1, 2), (FORWARDS[:1], 0, 1), (BACKWARDS, 2, 1):
+        for early, late in ((name.format(first), name.format(last)) for name in names):
+            yield f"state,{early},{late}\ns,{{0}},{{2}}\nt,{{1}},{{3}}\n"
+            yield f"{late}:\ns {{2}}\nt {{3}}\n{early}:\ns {{0}}\nt {{1}}\n"
+    for name, first, last in ("stage", 1, 2), ("period", 7, 8), ("steps_to_go", 2, 1), ("stages remaining", 2, 1):
+        yield f"{name},state,KIND\n{first},s,{{0}}\n{first},t,{{1}}\n{last},s,{{2}}\n{last},t,{{3}}\n"
+        yield f"{name},s,t\n{first},{{0}},{{1}}\n{last},{{2}},{{3}}\n"
+        yield f"state/{name} {first} {last}\ns {{0}} {{2}}\nt {{1}} {{3}}\n"
+    yield "stage,steps_to_go,state,KIND\n1,2,s,{0}\n1,2,t,{1}\n2,1,s,{2}\n2,1,t,{3}\n"
+    yield "Stage 1 (2 stages to go)\ns {0}\nt {1}\nStage 2 (1 stage to go)\ns {2}\nt {3}\n"
+    yield "# n is the number of stages remaining\nStage 2:\ns {0}\nt {1}\nStage 1:\ns {2}\nt {3}\n"
+    yield "# a column per stage\ns {0} {2}\nt {1} {3}\n"
+    yield "# column i is for i steps to go\ns {2} {0}\nt {3} {1}\n"
+
+
+@pytest.mark.parametrize("layout", list(labelled_layouts()))
+@pytest.mark.parametrize(("model", "best", "worst"), [(SELL, [20, 2], [0, 0]), (DETOUR, [10, 9], [2, 9])], ids="SD")
+def test_an_index_that_names_its_direction_is_honoured(run, mark, layout, model, best, worst):
+    Path("m.csv").write_text(model)
+    for actions, values, verdict in ("aabb", best, "right"), ("bbaa", worst, "wrong"):
+        found = mark(layout.replace("KIND", "action").format(*actions), "-H 2", "m.csv")
+        assert (found["verdict"], found["slip"].startswith("columns reversed")) == (verdict, verdict == "wrong")
+        ran = run("evaluate m.csv -H 2 --policy answer.txt --format json")
+        assert [row[-1] for row in json.loads(ran.out)["values"]] == values
+    Path("start.txt").write_text(layout.replace("KIND", "value").format(30.5, 40.5, 5.5, 6.5))
+    Path("stay.csv").write_text(HEADER + "s,a,s,1,0\nt,a,t,1,0\n")
+    for command in "finite -H 1 --terminal-values", "vi -g 1 --iterations 1 --initial-values":
+        assert run(f"{command} start.txt stay.csv --only values --digits 1").out.split() == ["30.5", "40.5"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        ("s b a\nt b a", "right"),
+        ("s a b\nt a b", "unreadable"),
+        ("s a a\nt a a", "wrong"),
+        ("time,state,action\n1,s,a\n1,t,a\n2,s,b\n2,t,b", "unreadable"),
+        ("time,state,action\n1,s,b\n1,t,b\n2,s,a\n2,t,a", "unreadable"),
+        ("V\ns 20 10\nt 2 1\npolicy\ns a b\nt a b", "right"),
+        ("V\ns 20 10\nt 2 1\npolicy\ns b a\nt b a", "wrong"),
+        ("V\ns 10 20\nt 1 2\npolicy\ns a b\nt a b", "wrong"),
+        ("V\nstate stage_1 stage_2\ns 20 10\nt 2 1\npolicy\ns a b\nt a b", "right"),
+        ("V\nstate stage_1 stage_2\ns 10 20\nt 1 2", "wrong"),
+        ("stage,state,action\n1,s,b\n1,t,a\n2,s,b\n2,t,a", "wrong"),  # right if it were turned on its side
+        ("stage,state,action\n1,s,a\n1,t,b\n2,s,a\n2,t,b", "wrong"),
+    ],
+)
+def test_the_order_of_steps_on_a_model_with_stages(mark, answer, verdict):
+    Path("sell.csv").write_text(SELL)
+    assert mark(answer, "", "sell.csv")["verdict"] == verdict
+
+
+@pytest.mark.parametrize("command", ["evaluate", "simulate --start s"])
+def test_an_index_that_could_count_either_way_is_refused_where_that_matters(run, command):
+    Path("sell.csv").write_text(SELL)
+    Path("plan.csv").write_text("time,state,action\n1,s,a\n1,t,a\n2,s,b\n2,t,b")
+    assert "cannot tell which way its steps count" in run(f"{command} sell.csv --policy plan.csv").err
+    Path("plan.csv").write_text("time,state,action\n1,s,a\n1,t,b\n2,s,a\n2,t,b")
+    assert run(f"{command} sell.csv --policy plan.csv").status == 0

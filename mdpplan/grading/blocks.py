@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import dropwhile, groupby, pairwise
 
+from mdpplan.grading.directions import Direction, first_named
 from mdpplan.grading.tokens import ROLES, Line, Token, indexes_first
 
 KINDS = "values", "policy"
@@ -25,6 +26,8 @@ class Block:
     label: int  # the line of that label
     count: int | None  # the step, iteration or episode
     order: Sequence[str]  # the states, if the submission has listed them
+    count_direction: Direction | None
+    direction: Direction | None  # of the steps within it
     keyed: dict[Keys, list[str]] = field(default_factory=dict)
     rows: list[list[str]] = field(default_factory=list)
     gaps: int = 0  # empty lines among the rows
@@ -44,6 +47,8 @@ class Gatherer:
         self.unclosed: list[tuple[int, int]] = []  # for each open bracket, its line and how many blocks came before
         self.line, self.kind, self.label, self.scale = 0, "", 0, ""
         self.count: int | None = None
+        self.count_direction: Direction | None = None
+        self.direction: Direction | None = None
         self.keys: list[tuple[int, str]] = []  # each with the depth of brackets at which it was given
         self.said: set[str] = set()  # the kinds that have had entries since the last key
         self.order: Sequence[str] = ()
@@ -61,6 +66,8 @@ class Gatherer:
                     tokens[at] = Token("key", tokens[at].text)
         for line, below in pairwise([*lines, Line(0, [])]):
             self.line = line.number
+            if any(token.role == "count" for token in line.tokens):  # the last count in a line holds
+                self.count_direction = first_named([*reversed(line.directions), line.legend])
             if not line.tokens:  # an empty line ends a matrix, unless it is double spaced
                 if self.unkeyed and self._unfinished() and len(self.unkeyed.rows) <= self.unkeyed.gaps + 1:
                     self.unkeyed.gaps += 1
@@ -70,8 +77,9 @@ class Gatherer:
                 self.scale = line.tokens[0].text
             elif not self.unclosed and (header := self._header(line, below)):
                 self.header, self.unkeyed, self.table_rows = header, None, Counter()
+                self.direction = self.count_direction = first_named([*line.directions, line.legend])
             elif self.unclosed or not self._read_table_row(line):
-                self.header = []
+                self.header, self.direction = [], line.legend
                 self._read(line)
         self._flush()
 
@@ -199,7 +207,7 @@ class Gatherer:
         self.unkeyed = None
 
     def _new_block(self, kind: str, label: int) -> Block:
-        self.blocks.append(Block(self.line, kind, label, self.count, self.order))
+        self.blocks.append(Block(self.line, kind, label, self.count, self.order, self.count_direction, self.direction))
         return self.blocks[-1]
 
 

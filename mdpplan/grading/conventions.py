@@ -11,6 +11,7 @@ from mdpplan.errors import MdpError
 from mdpplan.formats.given import action_from
 from mdpplan.formats.given.results import translated
 from mdpplan.formats.text.numbers import number
+from mdpplan.grading.directions import Direction, first_named
 from mdpplan.grading.key import NOT_SHOWN, UNKNOWN, Attempt, Key
 from mdpplan.grading.reader import Reading
 from mdpplan.grading.shapes import HIDDEN, Part
@@ -21,6 +22,7 @@ from mdpplan.storage import Array
 TOLERANCE = 1e-4
 MOST_ROUNDING = 0.01  # the share of the largest value that printed digits can excuse
 EXTRA_COLUMN = "a first column for 0 steps to go"
+BY_STAGE = "columns in order of stage"
 MISSING = "(missing)"  # stands in for a column that is not there, and is wrong as a value and as an action
 
 Layout = tuple[Array | None, tuple[str, ...]]  # a row per state, and the conventions that were undone to get that
@@ -28,28 +30,37 @@ Layout = tuple[Array | None, tuple[str, ...]]  # a row per state, and the conven
 
 def attempts(reading: Reading, key: Key, tolerance: float | None, backwards: bool = False) -> Iterator[Attempt]:
     """The submission under each choice of conventions, the plainest first. `backwards` reverses its columns."""
+
+    def layouts(part: Part | None) -> list[Layout]:
+        is_by_stage = first_named([part.direction if part else None, reading.direction]) is Direction.STAGES
+        return _layouts(part, key, is_by_stage != backwards)
+
     actions, policies = key.model.actions, []
     stated = reading.policy.counts_from if reading.policy else actions.first
     for base in [actions.first, int(not actions.first)] if stated is None else [stated]:
         names = actions.counting_from(base)
-        for words, laid in _layouts(reading.policy, key, backwards):
+        for words, laid in layouts(reading.policy):
             skipped = int(EXTRA_COLUMN in laid)
             policy = None if words is None else _policy(words[:, skipped:], names, key)
             counting = (f"actions count from {base}",) if base != actions.first else ()
             hidden = ("no action is shown at the start",) if words is not None and HIDDEN in words else ()
             policies.append((policy, counting + laid + hidden))
-    values = [_values(layout, key, tolerance) for layout in _layouts(reading.values, key, backwards)]
+    values = [_values(layout, key, tolerance) for layout in layouts(reading.values)]
     for (policy, conventions), attempt in product(policies, values):
         yield attempt._replace(policy=policy, conventions=tuple(dict.fromkeys(conventions + attempt.conventions)))
 
 
-def _layouts(part: Part | None, key: Key, backwards: bool) -> list[Layout]:
+def _layouts(part: Part | None, key: Key, by_stage: bool) -> list[Layout]:
     if part is None:
         return [(None, ())]
     states, horizon = len(key.model.states), key.horizon or 1
     found: list[Layout] = []
-    for turned, words in ((), part.words), (("a column per state",) if len(part.words) > 1 else (), part.words.T):
-        words = words[:, ::-1] if backwards else words
+    ways: list[tuple[tuple[str, ...], Array]] = [((), part.words)]
+    if not (part.is_upright and len(part.words) == states):
+        ways.append((("a column per state",) if len(part.words) > 1 else (), part.words.T))
+    for turned, words in ways:
+        if by_stage and words.shape[1] > 1:
+            turned, words = (*turned, BY_STAGE), words[:, ::-1]
         if words.shape == (states, horizon):
             found.append((words, turned))
         elif words.shape == (states, horizon + 1) and key.horizon:

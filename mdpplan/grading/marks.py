@@ -14,9 +14,10 @@ from mdpplan.errors import MdpError, Unproven
 from mdpplan.formats.text.source import Source
 from mdpplan.grading.axes import AXES, ROW_COLUMN, Axes
 from mdpplan.grading.conventions import EXTRA_COLUMN, TOLERANCE, attempts
+from mdpplan.grading.directions import LABEL_THE_STEPS, Direction
 from mdpplan.grading.key import UNKNOWN, Attempt, Key
 from mdpplan.grading.reader import Reader, Reading, readings
-from mdpplan.grading.slips import REVERSED, STARTS_AT_2, Slips
+from mdpplan.grading.slips import REVERSED, STAGES_REVERSED, STARTS_AT_2, Slips
 from mdpplan.model import NO_ACTION, Model
 from mdpplan.model.names import counted
 from mdpplan.output.report import bound
@@ -157,8 +158,10 @@ class Grader:
         contents = " and ".join(part.kind for part in reading if part)
         tried = self._attempts(reading)
         backwards = self._attempts(reading, backwards=True) if key.horizon else []
-        if key.model.stages:  # its stages are numbered forwards, so an answer's may be
-            tried += [each._replace(conventions=(*each.conventions, "columns in order of stage")) for each in backwards]
+        if key.model.stages and reading.direction in (None, Direction.EITHER):  # it may count as the model does
+            if cause := self._doubt_of_direction(reading, tried, backwards):
+                return Mark(name, "unreadable", contents, first_wrong=cause)
+            tried += backwards
         doubt = next((f"{part.where}: {part.doubt}" for part in reading if part and part.doubt), "")
         if (right := self._first_right(tried)) is not None:
             if reading.policy and (doubt_of_counting := self._doubt_of_counting(right, tried[0])):
@@ -170,7 +173,8 @@ class Grader:
             cause = f"{reading.policy.where}: wrong as a policy, but right as values: label it"
             return Mark(name, "unreadable", first_wrong=cause)
         tried.sort(key=lambda each: (self._unplayable(each), key.mistakes(each)))
-        slip, attempt = (REVERSED, tried[0]) if self._first_right(backwards) else self.slips.that_fits(tried)
+        reversal = STAGES_REVERSED if reading.direction is Direction.STAGES else REVERSED
+        slip, attempt = (reversal, tried[0]) if self._first_right(backwards) else self.slips.that_fits(tried)
         if EXTRA_COLUMN in attempt.conventions and slip == STARTS_AT_2:
             return Mark(name, "wrong", contents, (), "horizon off by one: there is a column too many")
         return Mark(name, "wrong", contents, attempt.conventions, slip, _first_wrong(key, attempt), key.loss(attempt))
@@ -187,6 +191,16 @@ class Grader:
                     if not may_circle or (key.loss(attempt) or 0) <= (self.tolerance or TOLERANCE) + 1e-7:
                         return attempt._replace(conventions=(*attempt.conventions, name)) if name else attempt
         return None
+
+    def _doubt_of_direction(self, reading: Reading, to_go: list[Attempt], by_stage: list[Attempt]) -> str:
+        """Values show which way they run. A policy alone does not: the worst one may be the best one backwards."""
+        if reading.values or not reading.policy:
+            return ""
+        as_to_go, as_stages = (self._first_right(tried) is not None for tried in (to_go, by_stage))
+        if as_to_go == as_stages or (as_to_go and reading.direction is None):
+            return ""
+        order = "stages" if as_stages else "steps to go"
+        return f"{reading.policy.where}: right only if its columns are {order}: {LABEL_THE_STEPS}"
 
     def _doubt_of_counting(self, right: Attempt, plain: Attempt) -> str:
         """One action throughout, which is also an action as the model counts, is no sign of counting otherwise."""

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from mdpplan.formats.text.numbers import number
 from mdpplan.formats.text.source import Source
 from mdpplan.grading.axes import ROW_COLUMN, Axes
 from mdpplan.grading.blocks import KINDS, Block, Gatherer
+from mdpplan.grading.directions import LABEL_THE_STEPS, Direction, first_named
 from mdpplan.grading.shapes import Choice, Part, Shapes
 from mdpplan.grading.tokens import Tokenizer
 from mdpplan.model import Model
@@ -38,23 +39,30 @@ class Reading(NamedTuple):
     def described(self) -> str:
         return " and ".join(part.described for part in self if part)
 
+    @property
+    def direction(self) -> Direction | None:
+        """The way in which a part counts its steps unless it says otherwise: as the other part does."""
+        return first_named(part.direction for part in self if part)
+
 
 class Reader:
-    def __init__(self, model: Model, horizon: int | None, any_width: bool = False, axes: Axes = ROW_COLUMN) -> None:
-        self.model, self.horizon, self.states = model, horizon, len(model.states)
-        self.shapes = Shapes(model, horizon, any_width, axes)
+    """`wanted` is the part that an option asks for: "values" or "policy". It says what a block with no label is."""
+
+    def __init__(self, model: Model, horizon: int | None, wanted: str = "", axes: Axes = ROW_COLUMN) -> None:
+        self.model, self.horizon, self.states, self.wanted = model, horizon, len(model.states), wanted
+        self.shapes = Shapes(model, horizon, wanted == "values", axes)
         self.tokenizer = Tokenizer(model)
         self.size = limits.Limit("bytes for this task", SPARE_BYTES + BYTES_PER_ENTRY * self.states * (horizon or 1))
 
-    def choices(self, source: Source, expected: str = "") -> list[Choice]:
-        """`expected`, "values" or "policy", says what a block without a label is, if the file's name does not."""
-        if not expected:
+    def choices(self, source: Source) -> list[Choice]:
+        if not self.wanted:
             self.size.check(source.size)
         if record := record_in(source, self.model):
             held = [(kind, words) for kind, words in zip(KINDS, record[:2]) if words is not None]
-            return [[[Part(kind, words, source.name, counts_from=record.counts_from) for kind, words in held]]]
+            known: dict[str, Any] = {"counts_from": record.counts_from, "direction": Direction.TO_GO}
+            return [[[Part(kind, words, source.name, **known) for kind, words in held]]]
         named_for = re.findall(r"(?<![a-z])(value|policy)(?!\W?iter)", os.path.basename(source.name).lower())
-        hint = named_for[0].replace("value", "values") if len(named_for) == 1 else expected
+        hint = named_for[0].replace("value", "values") if len(named_for) == 1 else self.wanted
         if "\0" in (text := "".join(source.blocks())):
             raise MdpError("is not text")
         try:
@@ -152,7 +160,7 @@ class Reader:
             elif self.horizon and size <= 2 * self.shapes.one_step:
                 yield each
             elif len(each) == 1 or kind not in KINDS or finals.get(kind, 0) < each[-1].line:
-                yield each[-1:]
+                yield each[:1] if self.wanted and each[0].count_direction is Direction.STAGES else each[-1:]
         for each in unnumbered.values():
             yield from [each] if len(each) in self.shapes.widths else ([block] for block in each)
 
@@ -171,8 +179,8 @@ def readings(choices: list[Choice]) -> list[Reading]:
 
 def read_part(source: Source, model: Model, horizon: int | None, kind: str) -> Written:
     """The "values" or the "policy", for an option that takes a file. It must be the same however the file is read."""
-    choices = Reader(model, horizon, any_width=kind == "values").choices(source, kind)
-    if not (parts := [part for reading in readings(choices) if (part := getattr(reading, kind))]):
+    found = readings(Reader(model, horizon, kind).choices(source))
+    if not (parts := [part for reading in found if (part := getattr(reading, kind))]):
         return Written()
     first = parts[0]
     for part in parts:
@@ -181,4 +189,8 @@ def read_part(source: Source, model: Model, horizon: int | None, kind: str) -> W
     words = first.upright(len(model.states))
     if first.is_keyed and horizon == len(model.states) == words.shape[1]:
         raise MdpError(f"cannot tell whether its keys are steps or states: use {model.states.sample()}")
+    direction = first_named([first.direction, found[0].direction])
+    if direction is Direction.EITHER and model.stages and not np.array_equal(words, words[:, ::-1]):
+        raise MdpError(f"cannot tell which way its steps count: {LABEL_THE_STEPS}")
+    words = words[:, ::-1] if direction is Direction.STAGES else words
     return Written(words if kind == "values" else None, words, first.counts_from, first.chances)

@@ -13,6 +13,7 @@ from mdpplan.formats.given.results import translated
 from mdpplan.formats.text.numbers import number
 from mdpplan.grading.axes import AXES, Axes
 from mdpplan.grading.blocks import KINDS, Block
+from mdpplan.grading.directions import Direction
 from mdpplan.model import Model
 from mdpplan.storage import Array
 
@@ -29,6 +30,8 @@ class Part(NamedTuple):
     counts_from: int | None = None
     chances: Array | None = None  # (S, A), of which `words` lists the actions that may be taken
     is_keyed: bool = False  # by something other than the states' names
+    direction: Direction | None = None  # of its steps, if they have an index or a legend
+    is_upright: bool = False  # whether its labels show that it has a row per state
 
     def upright(self, states: int) -> Array:
         return self.words if len(self.words) == states else self.words.T
@@ -80,10 +83,19 @@ class Shapes:
             words = np.hstack(columns)
         is_keyed = len(series) == 1 and any(not self.model.states.alike(keys[0]) for keys in first.keyed)
         bare = self._without_indexes(words) if first.rows and len(series) == 1 else words
-        if not (found := self._parts(Part(kind, bare, where, max(doubts), is_keyed=is_keyed), hint)):
+        is_counted = len(series) > 1 and first.count is not None
+        direction = first.count_direction if is_counted else first.direction
+        is_upright = direction in (Direction.STAGES, Direction.TO_GO) and (is_counted or self._names_rows(first))
+        whole = Part(kind, bare, where, max(doubts), is_keyed=is_keyed, direction=direction, is_upright=is_upright)
+        if not (found := self._parts(whole, hint)):
             advice = " (for a finite horizon, add -H N)" if not self.horizon and self.states in words.shape else ""
             raise MdpError(f"found {len(words)} × {words.shape[1]} entries, {self.expected}{advice}")
         return found
+
+    def _names_rows(self, block: Block) -> bool:
+        """Whether its rows are indexed by states, and by names that no step could have."""
+        rows = {keys[0] for keys in block.keyed}
+        return all(map(self.model.states.alike, rows)) and not all(map(str.isdecimal, rows))
 
     def _matrix(self, block: Block) -> tuple[Array, str]:
         """A block's words in the order of their indexes; and why that order is in doubt, if it is."""

@@ -14,6 +14,7 @@ from mdpplan.storage import Array
 
 DISCOUNTS = 0.9, 1, 0.95, 0.99, 0.5, 0.8, 0.1, 0.999, 0.7, 0.75, 0.85, 0.6, 0.4, 0.3, 0.25, 0.2, 0.98, 0.97, 0.96
 REVERSED = "columns reversed: the first is for the most steps to go"
+STAGES_REVERSED = "columns reversed: the first stage is taken for the last decision"
 STARTS_AT_2 = "horizon off by one: the columns start at 2 steps to go"
 EARLY = 5000  # sweeps within which to look for the submitted values
 EARLY_VALUES = 5_000_000  # and how many values of those sweeps to keep

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 from unicodedata import normalize
 
 from mdpplan.formats.given import PLACEHOLDERS
+from mdpplan.grading.directions import COUNTDOWN, STAGE, Direction, of_legend
 from mdpplan.model import Model
 
 VOCABULARY = {  # in a compound such as `policy_change`, the earlier role wins
@@ -19,7 +21,7 @@ VOCABULARY = {  # in a compound such as `policy_change`, the earlier role wins
     "rewards": "reward rewards",
     "state": "state s row cell idx index",
     "states": "states",
-    "counter": "t k h step steps stepstogo iteration iter sweep episode horizon stage period epoch time",
+    "counter": "t k h step steps iteration iter sweep episode horizon stage period epoch time",
     "filler": "the of is in for at to go left remaining take do choose best optimal opt final with and has function "
     "factor rate star non stationary output result results answer ans solution array matrix vector table",
 }
@@ -41,7 +43,11 @@ REWRITES = {
     r"\b\d+(?:-element|[x×]\d+| x \d+(?= [a-z]{2}))(?: \w+\{[^\n:]{0,80}\})?|\.py:\d+.*": "",  # sizes and warnings
     r"\b\d+([:.-])\d+\1\d+(?:[.,]\d+)*|\b\d\d?/\d\d?/\d{4}\b|\b[a-z]:\\\S*": "",  # dates, times, versions and paths
     r"(?<![\w.])\d+(?:\.{2,3}|-| to )\d+\b(?!\.\d)|(?<=[=(:]) ?\d+ x \d+(?=[),]|$)": "",  # ranges and shapes
-    r"\b(?:t|time|stage)\W{0,3}\d+\W{1,3}(?=\d+.steps?\b)|(?<=\d)-(?=steps?\b)": " ",  # t = 0 (3-steps-to-go)
+    COUNTDOWN: "steps remaining ",
+    rf"\bstates? ?/ ?(?={STAGE}|steps remaining)": "state ",  # the corner of a table
+    r"\bn ?= ?(?=\d+.steps remaining)": "",
+    r"\bstates?(?=(?:\W++\d+.steps remaining)+\W*$)": "",
+    rf"\b(?:t|time|{STAGE})\W{{0,3}}\d+\W{{1,3}}(?=\d+.steps?\b)|(?<=\d)-(?=steps?\b)": " ",  # t = 0 (3-steps-to-go)
     r"\b(?:np\.\w+|tensor|array)\(([^()\[\n]*)\)": r"\1",
     r"\b(?:value|policy) (?=iteration \d)|\b(?:state|action)s?\.(?=[a-z])": "",
     r"\b(?:(?:value|policy)[ _]iteration|q-learning|policy[ _](?:evaluation|improvement))\b": "result",
@@ -82,6 +88,8 @@ class Line(NamedTuple):
     number: int
     tokens: list[Token]
     is_comment: bool = False
+    directions: tuple[Direction, ...] = ()  # of each index of steps that it names
+    legend: Direction | None = None  # what the last remark on the layout said
 
 
 class Tokenizer:
@@ -99,16 +107,23 @@ class Tokenizer:
 
     def lines(self, text: str) -> Iterator[Line]:
         known: dict[str, list[Token]] = {}
-        for number, line in enumerate(self._plain(text).split("\n"), 1):
+        legend, stages = None, Direction.STAGES
+        for number, (raw, line) in enumerate(
+            zip_longest(text.split("\n"), self._plain(text).split("\n"), fillvalue=""), 1
+        ):
+            if (said := of_legend(raw)) is Direction.TO_GO and re.search(f"(?i){STAGE}", raw):
+                stages = said  # as Howard counts them
+            legend = said or legend
             if line.startswith("¤"):
                 yield Line(number, [Token("scale", line[1:])])
             elif self.width and (cells := self._map_row(line)):
-                yield Line(number, [Token("entry", cell) for cell in cells])
+                yield Line(number, [Token("entry", cell) for cell in cells], legend=legend)
             elif not re.match(r"(#|%|//).*: ++\S", line):
                 words = self.pattern.findall(line)
                 known |= {word: self._tokens(word) for word in words if word not in known}
                 if (tokens := [token for word in words for token in known[word]]) or not words:
-                    yield Line(number, _with_indexes(tokens), line.startswith(("#", "%", "//")))
+                    is_comment, directions = line.startswith(("#", "%", "//")), tuple(_directions(tokens, stages))
+                    yield Line(number, _with_indexes(tokens), is_comment, directions, legend)
 
     def _plain(self, text: str) -> str:
         """The text without decoration. Its lines keep their numbers."""
@@ -161,7 +176,9 @@ class Tokenizer:
                 return [Token("entry", digits)]
             if role in ("values", "policy"):
                 return [Token(role, numbered[1]), Token("count", digits)]
-            if index := {"state": "key", "counter": "count", "¶": "column"}.get(role or numbered[1]):
+            if role == "counter":
+                return [Token(role, numbered[1]), Token("entry", digits)]
+            if index := {"state": "key", "¶": "column"}.get(role or numbered[1]):
                 return [Token(index, digits)]
         parts = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", word).lower()) if word.isidentifier() else []
         roles = [role for role in VOCABULARY if role != "filler" and role in map(ROLES.get, parts) and len(parts) > 1]
@@ -180,10 +197,20 @@ def _with_cells(text: str) -> str:
     return text
 
 
+def _directions(tokens: list[Token], stages: Direction) -> Iterator[Direction]:
+    for token, following in pairwise([*tokens, Token("", "")]):
+        if token.role == "counter" and following.text == "remaining":
+            yield Direction.TO_GO
+        elif token.role == "counter":
+            yield stages if re.search(f"(?i){STAGE}(?!s)", token.text) else Direction.EITHER
+
+
 def _with_indexes(tokens: list[Token]) -> list[Token]:
     """The tokens less the settings, with "key" for a state's number and "count" for a step's or an iteration's."""
     done: list[Token] = []
-    for token, following in zip(tokens, [*tokens[1:], Token("", "")]):
+    prefix = ""  # a word that has stood before a number is no unit, as in `step 1 step 2`
+    for token, following in pairwise([*tokens, Token("", "")]):
+        is_a_unit = token.text in UNITS and token.text != prefix and following.role != "pointer"
         if token.role == "pointer":
             _mark_subscripts(done)
         elif token.role == "entry" and token.text[-1].isdigit():
@@ -194,10 +221,11 @@ def _with_indexes(tokens: list[Token]) -> list[Token]:
             if role in ("setting", "counter") or (role == "state" and whole):
                 index = {"counter": "count", "state": "key"}.get(role) if whole else None
                 token = Token(index or "spent", token.text)
+                prefix = done[at or 0].text
                 del done[at:]
             elif following.text in UNITS and role != "entry" and (whole or ROLES[following.text] == "setting"):
                 token = Token("count" if ROLES[following.text] == "counter" else "spent", token.text)
-        elif token.text in UNITS and done and done[-1].role in ("count", "spent") and following.role != "pointer":
+        elif is_a_unit and done and done[-1].role in ("count", "spent"):
             continue
         done.append(token)
     return done
