@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mdpplan.output.render import FORMATS
+
 RNG = np.random.default_rng(5)
 P, R = RNG.multinomial(10, [0.2] * 5, (3, 5)) / 10, RNG.integers(-9, 9, (5, 3)) + 0.25
 
@@ -414,7 +416,7 @@ SELL = "stage," + HEADER + "".join(
 )  # fmt: skip
 # With no stages: a pays 1 in s and leads to t, where a pays 9 and ends; b pays 2 and ends. So a then b is best in s.
 DETOUR = HEADER + "s,a,t,1,1\ns,b,,1,2\nt,a,,1,9\nt,b,,1,9\n"
-FORWARDS = ["stage {}", "Stage {}", "stage_{}", "stage{}", "period={}", "Period {}"]
+FORWARDS = ["stage {}", "Stage {}", "stage_{}", "stage{}", "period={}", "Period {}", "Stage n={}"]
 BACKWARDS = [
     "steps_to_go={}", "steps_to_go_{}", "{} steps to go", "{} stages remaining", "{} stages to go", "{} periods left",
     "stages remaining: {}", "n = {} stages to go",
@@ -422,7 +424,7 @@ BACKWARDS = [
 
 
 def labelled_layouts():
-    """Tables of two decisions, in which {0} and {1} stand for s's and t's entries at the first, {2} and {3} the last."""
+    """{0} and {1} stand for the entries of s and t at the first decision, and {2} and {3} at the second."""
     for names, first, last in (FORWARDS, 1, 2), (FORWARDS[:1], 0, 1), (BACKWARDS, 2, 1):
         for early, late in ((name.format(first), name.format(last)) for name in names):
             yield f"state,{early},{late}\ns,{{0}},{{2}}\nt,{{1}},{{3}}\n"
@@ -434,6 +436,9 @@ def labelled_layouts():
     yield "stage,steps_to_go,state,KIND\n1,2,s,{0}\n1,2,t,{1}\n2,1,s,{2}\n2,1,t,{3}\n"
     yield "Stage 1 (2 stages to go)\ns {0}\nt {1}\nStage 2 (1 stage to go)\ns {2}\nt {3}\n"
     yield "# n is the number of stages remaining\nStage 2:\ns {0}\nt {1}\nStage 1:\ns {2}\nt {3}\n"
+    yield "1st stage:\ns {0}\nt {1}\n2nd stage:\ns {2}\nt {3}\n"
+    yield "state,KIND_stage_1,KIND_stage_2\ns,{0},{2}\nt,{1},{3}\n"
+    yield "state,stage1_KIND,stage2_KIND\ns,{0},{2}\nt,{1},{3}\n"
     yield "# a column per stage\ns {0} {2}\nt {1} {3}\n"
     yield "# column i is for i steps to go\ns {2} {0}\nt {3} {1}\n"
 
@@ -459,6 +464,9 @@ def test_an_index_that_names_its_direction_is_honoured(run, mark, layout, model,
         ("s b a\nt b a", "right"),
         ("s a b\nt a b", "unreadable"),
         ("s a a\nt a a", "wrong"),
+        ("Two-stage problem, solved stage by stage, by induction over stages\ns b a\nt b a", "right"),
+        ("# columns: stages, the last one first\ns a b\nt a b", "unreadable"),
+        ("Stage 1: [0, 0]\nStage 2: [1, 1]", "right"),
         ("time,state,action\n1,s,a\n1,t,a\n2,s,b\n2,t,b", "unreadable"),
         ("time,state,action\n1,s,b\n1,t,b\n2,s,a\n2,t,a", "unreadable"),
         ("V\ns 20 10\nt 2 1\npolicy\ns a b\nt a b", "right"),
@@ -482,3 +490,91 @@ def test_an_index_that_could_count_either_way_is_refused_where_that_matters(run,
     assert "cannot tell which way its steps count" in run(f"{command} sell.csv --policy plan.csv").err
     Path("plan.csv").write_text("time,state,action\n1,s,a\n1,t,b\n2,s,a\n2,t,b")
     assert run(f"{command} sell.csv --policy plan.csv").status == 0
+
+
+# From `top`, x pays 1 and leads to `low`; y leads to `high`. There x pays 2 and 5, and y pays 3 and 4. So V = 5, 3, 5.
+FORK = (
+    "stage," + HEADER + "1,top,x,low,1,1\n1,top,y,high,1,0\n2,low,x,,1,2\n2,low,y,,1,3\n2,high,x,,1,5\n2,high,y,,1,4\n"
+)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "stage,state,value,action\n1,top,5,y\n2,low,3,y\n2,high,5,x\n",
+        "state,steps_to_go,action\nhigh,1,x\nlow,1,y\ntop,2,y\n",
+        "Stage 2:\nlow: value 3, action y\nhigh: value 5, action x\nStage 1:\ntop: value 5, action y\n",
+        "Stage 1\ntop -> y\nStage 2\nlow -> y\nhigh -> x\n",
+        "state,stage 1,stage 2\ntop,y,\nlow,,y\nhigh,,x\n",
+        "V\nstate stage_1 stage_2\ntop 5 -\nlow - 3\nhigh - 5\npolicy\ntop y -\nlow - y\nhigh - x\n",
+        "# a column per stage\npi[1][top] = y\npi[2][low] = y\npi[2][high] = x\n",
+        '{"policy": {"stage 1": {"top": "y"}, "stage 2": {"low": "y", "high": "x"}}}',
+    ],
+)
+def test_a_state_needs_no_entry_at_a_stage_where_it_has_no_rows(run, mark, answer):
+    Path("fork.csv").write_text(FORK)
+    assert mark(answer, "", "fork.csv")["verdict"] == "right"
+    assert json.loads(run("evaluate fork.csv --policy answer.txt --format json").out)["values"] == [
+        [0, 5],
+        [3, 0],
+        [5, 0],
+    ]
+    assert mark(answer.replace("x", "y"), "", "fork.csv")["verdict"] == "wrong"
+
+
+def test_a_state_needs_an_entry_at_a_stage_where_it_has_rows(mark):
+    Path("fork.csv").write_text(FORK)
+    found = mark("stage,state,value\n1,top,5\n2,low,3\n", "", "fork.csv")
+    assert (found["verdict"], found["first_wrong"]) == ("wrong", "state high, 1 step to go: no number, expected 5")
+
+
+ODD_NAMES = [
+    "-1 0 1", "-3 -2 -1", "-10 0 7", "1 2 3", "5 6 7", "10 20 30", "0.5 1.5 2.5", "-0.5 0 0.5", "2 1.0 0.5", "01 02 10",
+    "00 0 1", "2 1 web", "web -1 0", "0.5 4 x", "1/2 1/4 1e3", "+1 +2 -1",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("horizon", [None, 2, 3])
+@pytest.mark.parametrize("names", ODD_NAMES)
+def test_our_own_output_is_read_whatever_the_states_are_called(run, names, horizon):
+    """Each state stays put, and pays 1, 2 or 3 at best. At discount 1/2, n steps give 2 - 2 / 2^n times that."""
+    rows = zip(names.split(), ("buy", "sell", "sell"), ("sell", "buy", "buy"), (1, 2, 3))
+    Path("m.csv").write_text(
+        HEADER + "".join(f"{s},{good},{s},1,{pay}\n{s},{bad},{s},1,0\n" for s, good, bad, pay in rows)
+    )
+    task = "m.csv -g 0.5" + (f" -H {horizon}" if horizon else "")
+    expected = dict(zip(names.split(), np.array([1, 2, 3]) * {None: 2, 2: 1.5, 3: 1.75}[horizon]))
+
+    def values_of(line):
+        ran = run(f"{line} --format json")
+        assert ran.status == 0, (style, ran.err)
+        record = json.loads(ran.out)
+        return dict(zip(record["states"], np.reshape(record["values"], (3, -1))[:, -1]))
+
+    styles = [f"--format {name}" for name in FORMATS if not (horizon and name == "cs747")]
+    for style in [*styles, "--exact", "--only values", "--only policy"]:
+        assert run(f"{'finite' if horizon else 'solve'} {task} {style} -o answer.out").status == 0
+        assert (graded := run(f"grade {task} answer.out")).status == 0, (style, graded.out)
+        if style != "--only values":
+            assert values_of(f"evaluate {task} --policy answer.out") == pytest.approx(expected), style
+        if style != "--only policy":
+            assert values_of("vi m.csv --iterations 0 --initial-values answer.out") == pytest.approx(expected), style
+
+
+@pytest.mark.parametrize("names", ODD_NAMES)
+@pytest.mark.parametrize("form", ["{} {}", "{}: {}", "V({}) = {}", "state {} has value {}", "V['{}'] = {}"])
+def test_odd_names_are_indexes_in_any_order(mark, names, form):
+    rows = list(zip(names.split(), (1.25, 2.25, 3.25)))
+    Path("m.csv").write_text(HEADER + "".join(f"{state},go,,1,{pay}\n" for state, pay in rows))
+    answer = "".join(form.format(*rows[at]) + "\n" for at in (2, 0, 1))
+    assert mark(answer, "", "m.csv")["verdict"] == "right"
+    assert mark(answer.replace("3.25", "3.75"), "", "m.csv")["verdict"] == "wrong"
+
+
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "cs747"])
+def test_our_own_output_counts_steps_to_go_on_a_model_with_stages(run, format):
+    Path("sell.csv").write_text(SELL)
+    Path("mirror.csv").write_text(SELL.replace("\n1,", "\n3,"))  # the stages are 2 and 3, so b comes first
+    run(f"finite sell.csv --format {format} -o plan.out")
+    assert (run("grade sell.csv plan.out").status, run("grade mirror.csv plan.out").status) == (0, 3)
+    assert run("evaluate sell.csv --policy plan.out --start s --only start").out == "20.000000\n"

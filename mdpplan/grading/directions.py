@@ -10,7 +10,7 @@ COUNTDOWN = (  # the ways to say "steps to go"
     rf"(?<![a-z])(?:(?:{STEP}s?|time)[ _-]?(?:to[ _-]?go|remaining)|remaining[ _]?(?:{STEP}s?|time)"
     rf"|(?:{STEP}s|time|(?<=\b1 ){STEP})[ _]?left)(?![a-z])_?"
 )
-LAYOUT = r"\b(?:columns?|rows?|by|order of)\b[^.;]{0,30}?"
+LAYOUT = r"(?:\b(?:column|row)s?\b[^.;]{0,30}?|(?<!stage )(?<!period )\b(?:by|order of) (?:state and |number of )?)"
 DEFINITION = r"^\D*(?:\bis|\bmeans|\bcounts?|=) *(?:the )?(?:number of )?"
 LABEL_THE_STEPS = "label them `stage`, from the first decision, or `steps_to_go`"
 
@@ -25,7 +25,9 @@ def of_legend(line: str) -> Direction | None:
     """What a remark says of the layout, as in `a column per stage` or `n = stages remaining`."""
     if re.search(rf"(?i){LAYOUT}{COUNTDOWN}|{DEFINITION}{COUNTDOWN}\D*$", line):
         return Direction.TO_GO
-    return Direction.STAGES if re.search(rf"(?i){LAYOUT}\b{STAGE}s?\b", line) else None
+    if re.search(rf"(?i){LAYOUT}\b{STAGE}s?(?![\w-])", line):
+        return Direction.EITHER if re.search(r"(?i)revers|backward|last", line) else Direction.STAGES
+    return None
 
 
 def first_named(directions: Iterable[Direction | None]) -> Direction | None:

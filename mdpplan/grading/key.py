@@ -88,11 +88,13 @@ class Key:
         return Pairs(starts, actions, available, tied | (is_dead_end & available))
 
     def wrong_values(self, attempt: Attempt) -> Array:
-        """A terminal state that is worth 0 needs no number."""
+        """A state that is worth 0 needs no number where it is terminal, or has no rows at that stage."""
         if attempt.values is None or attempt.allowance is None:
             return np.zeros((0, 0), bool)
         right = self.values[:, -attempt.values.shape[1] :]
         terminal = (self.model.row_actions[self.model.starts[1:] - 1] == NO_ACTION)[:, None]
+        if self.model.stages:
+            terminal = self.pairs.terminal[:, -attempt.values.shape[1] :]
         given = np.where(terminal & np.isnan(attempt.values), 0, attempt.values)
         return ~np.isclose(given, right, rtol=1e-14, atol=attempt.allowance + self.error)
 
@@ -102,7 +104,7 @@ class Key:
             return np.zeros((0, 0), bool)
         pairs, shown = self.pairs, np.s_[:, -attempt.policy.shape[1] :]
         tied, available = pairs.tied[shown], pairs.available[shown]
-        terminal = ~pairs.in_any(available & (pairs.actions != NO_ACTION)[:, None])
+        terminal = pairs.terminal[shown]
         indifferent = ~pairs.in_any(available & ~tied) & (attempt.policy == NO_ACTION)
         optimal = pairs.in_any(pairs.taken(attempt.policy) & tied)
         return ~(optimal | indifferent | terminal | (attempt.policy == NOT_SHOWN))
@@ -150,6 +152,10 @@ class Pairs(NamedTuple):
     actions: Array
     available: Array
     tied: Array
+
+    @property
+    def terminal(self) -> Array:
+        return ~self.in_any(self.available & (self.actions != NO_ACTION)[:, None])
 
     def taken(self, policy: Array) -> Array:
         return self.actions[:, None] == policy[owners_of(self.starts)]

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,10 +80,12 @@ class Reader:
             return FileError([Fault(file, line, cause)])
 
         gatherer = Gatherer(self.states, self.horizon, self.shapes.fits)
-        gatherer.gather(list(self.tokenizer.lines(text)))
+        gatherer.gather(self.tokenizer.lines(text))
         if gatherer.unclosed and gatherer.unclosed[-1][1] < len(gatherer.blocks):
             raise fault(gatherer.unclosed[-1][0], "this bracket is never closed")
         BLOCKS.check(len(gatherer.blocks) // (self.horizon or 1))
+        if self.model.stages:
+            self._pad([block for block in gatherer.blocks if block.kind not in ("aside", "rewards")])
         blocks, choices = list(self._labelled(gatherer.blocks)), []
         for series in self._series([block for block in blocks if not self._is_loose(block)]):
             try:
@@ -120,6 +122,13 @@ class Reader:
             is_the_map = self.model.grid and "".join(words).encode() == self.model.grid.letters.tobytes()
             if block.kind != "aside" and not lists_actions and not is_the_map:
                 yield block
+
+    def _pad(self, blocks: list[Block]) -> None:
+        """A step's states need only be those that exist at its stage. A remark that repeats some stays a remark."""
+        for (kind, count), alike in groupby(sorted(blocks, key=_heading), _heading):
+            first, *others = alike
+            if count >= 0 or (not others and (kind in KINDS or len(blocks) == 1)):
+                self.shapes.pad(first)
 
     def _are_rewards(self, words: list[str]) -> bool:
         with suppress(MdpError):
@@ -163,6 +172,10 @@ class Reader:
                 yield each[:1] if self.wanted and each[0].count_direction is Direction.STAGES else each[-1:]
         for each in unnumbered.values():
             yield from [each] if len(each) in self.shapes.widths else ([block] for block in each)
+
+
+def _heading(block: Block) -> tuple[str, int]:
+    return block.kind, -1 if block.count is None else block.count
 
 
 def readings(choices: list[Choice]) -> list[Reading]:

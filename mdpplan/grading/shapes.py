@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +16,9 @@ from mdpplan.formats.text.numbers import number
 from mdpplan.grading.axes import AXES, Axes
 from mdpplan.grading.blocks import KINDS, Block
 from mdpplan.grading.directions import Direction
-from mdpplan.model import Model
+from mdpplan.model import NO_ACTION, Model
 from mdpplan.storage import Array
+from mdpplan.storage.segments import owners_of
 
 HIDDEN = "(the start)"  # the action in a cell of a map that shows S
 
@@ -56,6 +59,16 @@ class Shapes:
         self.whole_shapes = (self.states, horizon or 1), (horizon or 1, self.states)
         self.expected = f"expected {self.states} × {horizon or 1}"
 
+    @cached_property
+    def idle(self) -> set[str]:
+        """The states that have no action at some stage."""
+        model, stages = self.model, self.model.stages
+        assert stages
+        acts = np.zeros((self.states, stages.count + 1), bool)  # EVERY_STAGE falls in the last column
+        rows = model.row_actions != NO_ACTION
+        acts[owners_of(model.starts)[rows], stages.of_rows[rows]] = True
+        return {model.states[state] for state in np.flatnonzero(~acts[:, :-1].all(axis=1) & ~acts[:, -1]).tolist()}
+
     def fits(self, *shape: int) -> bool:
         """Whether this could be one part: a map, or a matrix either way up, which may be off by one step."""
         return shape in self.maps or shape in self.matrices or shape[::-1] in self.matrices
@@ -69,6 +82,21 @@ class Shapes:
         whole = (re.fullmatch(r"(0|[-+]?[1-9]\d{0,8})(\.0*(e\+00)?|(/\d+)+)?", word) for word in numbers)
         in_range = all(match and -1 <= int(match[1]) <= len(actions) for match in whole)
         return self.names_actions(distinct) or (in_range and not all("nan" in word.lower() for word in distinct))
+
+    def pad(self, block: Block) -> None:
+        """Give a dash to the idle states that a block leaves out. Its other index, if it has one, is the step."""
+        indexes = [list(dict.fromkeys(keys)) for keys in zip(*block.keyed)]
+        of_states = [keys for keys in indexes if all(map(self.model.states.alike, keys))]
+        if not of_states or len(indexes) > 2:
+            return
+        at = indexes.index(max(of_states, key=len))
+        indexes[at] = list(self.model.states)
+        missing = [
+            keys for keys in islice(product(*indexes), self.states * max(self.widths)) if keys not in block.keyed
+        ]
+        if all(keys[at] in self.idle for keys in missing):
+            width = len(next(iter(block.keyed.values())))
+            block.keyed |= {keys: ["-"] * width for keys in missing}
 
     def choice(self, series: Sequence[Block], hint: str, where: str) -> Choice:
         """The ways to read one block, or a block for each step."""
@@ -159,7 +187,7 @@ class Shapes:
         """The position for which each index stands. Numbers may count from anywhere."""
         distinct, states = dict.fromkeys(keys), self.model.states
         for names in states, self.model.actions:
-            if names.named and len(distinct) == len(names) and all(map(names.alike, distinct)):
+            if len(distinct) == len(names) and all(map(names.alike, distinct)):
                 return list(map(names.find, keys)), ""
         if all(key.isdecimal() and len(key) < 10 for key in distinct):
             least = min(map(int, distinct))
@@ -177,7 +205,7 @@ class Shapes:
         if words.shape[1] > 1 and len(words) == self.states + 1 and _counts(words[0].tolist()):
             return words if is_whole else self._without_indexes(words[1:])
         in_order = first if self.like_actions(first) else sorted(first, key=lambda word: (len(word), word))
-        lists_states = self.model.states.named and words.shape[1] > 1 and sorted(first) == sorted(self.model.states)
+        lists_states = words.shape[1] > 1 and sorted(first) == sorted(self.model.states)
         if words.shape[1] == 1 or is_whole or words.shape in self.maps or not (_counts(in_order) or lists_states):
             return words
         return words[np.argsort(self._places(first)[0]), 1:]
@@ -190,7 +218,9 @@ class Shapes:
         words, kind = whole.words, whole.kind or hint
         if not self.horizon and not (dashes := (words == "-").all(axis=0)).all() and words.shape not in self.maps:
             words = words[:, ~dashes] if len(words) > 1 else words  # bullets, or dashes after the states
-        found = [] if kind == "values" else self._chances(whole, kind == "policy")
+        found = (
+            [] if kind == "values" or (whole.is_upright and self.horizon) else self._chances(whole, kind == "policy")
+        )
         is_exact = words.shape in self.whole_shapes or words.shape in self.maps
         for first, second in () if found or (kind and self.fits(*words.shape)) else _halves(words):
             looks = self.like_actions(first.flat), self.like_actions(second.flat)

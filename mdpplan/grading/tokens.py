@@ -34,6 +34,7 @@ ON_A_MAP = dict(zip(ARROWS, "UDLR" * 5)) | {"goal": "G", "hole": "H", "wall": "W
 
 NUMBER = r"[-+−]?(?:\d++(?:/\d++)++|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?%?|(?i:inf(?:inity)?|nan)|∞)(?!\w)"
 TOKEN = rf"--?>|=>|{NUMBER}|¶?\w++(?:[./]\w++)*+(?:-(?=\w))?|--++|==++|\*\*++|\S"
+PART = "v|value|pi|policy|action|decision"
 MAP_CELL = rf"(?i)[UDLR](/?[UDLR])*|[SGHWENTFXO*_-]|exit|none|{NUMBER}"
 # Each language's decoration, in plainer terms. ¶ marks the number of a column, and ¤ a common factor.
 REWRITES = {
@@ -44,9 +45,12 @@ REWRITES = {
     r"\b\d+([:.-])\d+\1\d+(?:[.,]\d+)*|\b\d\d?/\d\d?/\d{4}\b|\b[a-z]:\\\S*": "",  # dates, times, versions and paths
     r"(?<![\w.])\d+(?:\.{2,3}|-| to )\d+\b(?!\.\d)|(?<=[=(:]) ?\d+ x \d+(?=[),]|$)": "",  # ranges and shapes
     COUNTDOWN: "steps remaining ",
+    r"\bn ?= ?(?=\d+.steps remaining)|(?<=stage )n ?=|(?<=period )n ?=": "",
     rf"\bstates? ?/ ?(?={STAGE}|steps remaining)": "state ",  # the corner of a table
-    r"\bn ?= ?(?=\d+.steps remaining)": "",
-    r"\bstates?(?=(?:\W++\d+.steps remaining)+\W*$)": "",
+    r"\bstates?(?=(?:\W++\d+.steps remaining)+\W*$)": "",  # a corner too, though a number follows
+    rf"\b(\d+)(?:st|nd|rd|th) ({STAGE})\b": r"\2 \1",
+    rf"\b({PART})_(?=(?:{STAGE}|steps remaining)[ _]?\d)": r"\1 ",  # action_stage_1
+    rf"\b({STAGE}_?\d+)_({PART})\b": r"\2 \1",
     rf"\b(?:t|time|{STAGE})\W{{0,3}}\d+\W{{1,3}}(?=\d+.steps?\b)|(?<=\d)-(?=steps?\b)": " ",  # t = 0 (3-steps-to-go)
     r"\b(?:np\.\w+|tensor|array)\(([^()\[\n]*)\)": r"\1",
     r"\b(?:value|policy) (?=iteration \d)|\b(?:state|action)s?\.(?=[a-z])": "",
@@ -93,11 +97,12 @@ class Line(NamedTuple):
 
 
 class Tokenizer:
-    """The model's own names come before any other meaning of a word."""
+    """The model's own names come before any other meaning of a word, but a number names a state only by its place."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.width = model, model.grid.letters.shape[1] if model.grid else 0
-        self.names = dict.fromkeys(() if model.states.numeric else model.states, "key")
+        self.numerals = set(filter(re.compile(NUMBER).fullmatch, model.states))
+        self.names = dict.fromkeys((name for name in model.states if name not in self.numerals), "key")
         self.names |= dict.fromkeys(model.actions, "entry")
         self.spellings = {_squeezed(name): name for name in self.names}
         compound = (name for name in self.names if not re.fullmatch(rf"\w+|{NUMBER}", name))
@@ -105,12 +110,24 @@ class Tokenizer:
         name = f"(?i:{'|'.join(sorted(forms, key=len, reverse=True))})(?!\\w)"
         self.pattern = re.compile(rf"(?:(?:{name}|\w++)/)*{name}(?:/(?:{name}|\w++))*|{TOKEN}" if forms else TOKEN)
 
-    def lines(self, text: str) -> Iterator[Line]:
+    def lines(self, text: str) -> list[Line]:
+        """Where only some states are numbers, those are keys in the places where the others are."""
+        lines, states = list(self._lines(text)), set(self.model.states)
+        if self.numerals and (words := states - self.numerals):
+            heads_rows = any(line.tokens[0].text in words for line in lines if line.tokens)
+            for line in lines:
+                named = [at for at, token in enumerate(line.tokens) if token.text in states]
+                lists_states = len(named) == len({line.tokens[at].text for at in named}) == len(states)
+                for at in named:
+                    if lists_states or (heads_rows and at == 0 and len(line.tokens) > 1):
+                        line.tokens[at] = Token("key", line.tokens[at].text)
+        return lines
+
+    def _lines(self, text: str) -> Iterator[Line]:
         known: dict[str, list[Token]] = {}
         legend, stages = None, Direction.STAGES
-        for number, (raw, line) in enumerate(
-            zip_longest(text.split("\n"), self._plain(text).split("\n"), fillvalue=""), 1
-        ):
+        raw_and_plain = zip_longest(text.split("\n"), self._plain(text).split("\n"), fillvalue="")
+        for number, (raw, line) in enumerate(raw_and_plain, 1):
             if (said := of_legend(raw)) is Direction.TO_GO and re.search(f"(?i){STAGE}", raw):
                 stages = said  # as Howard counts them
             legend = said or legend
@@ -123,7 +140,7 @@ class Tokenizer:
                 known |= {word: self._tokens(word) for word in words if word not in known}
                 if (tokens := [token for word in words for token in known[word]]) or not words:
                     is_comment, directions = line.startswith(("#", "%", "//")), tuple(_directions(tokens, stages))
-                    yield Line(number, _with_indexes(tokens), is_comment, directions, legend)
+                    yield Line(number, _with_indexes(tokens, self.numerals), is_comment, directions, legend)
 
     def _plain(self, text: str) -> str:
         """The text without decoration. Its lines keep their numbers."""
@@ -138,6 +155,7 @@ class Tokenizer:
             sections = [text[: answer.start()], *re.split(f"(?={OUR_TITLE})", text[answer.start() :])]
             text = "".join(each if re.match(OUR_ANSWER, each) else "\n" * each.count("\n") for each in sections)
         text = _with_cells(text) if self.width else text
+        text = _with_blanks_filled(text) if self.model.stages else text
         for pattern, replacement in REWRITES.items():
             text = re.sub(f"(?im){pattern}", partial(rewritten, replacement), text)
         text = re.sub(r"(['\"])[.#TO ]\1", " - ", text) if self.width else text
@@ -197,6 +215,14 @@ def _with_cells(text: str) -> str:
     return text
 
 
+def _with_blanks_filled(text: str) -> str:
+    """A dash in each empty cell of a CSV that has a column of states."""
+    if not (header := re.search(r"(?im)^(?:[\w ]+,)*state(?:,[\w =]+)+$", text)):
+        return text
+    row = rf"(?m)^(?:[^,\n]*,){{{header[0].count(',')}}}[^,\n]*$"
+    return re.sub(row, lambda found: re.sub(r"(?<=,)(?= *(,|$))", "-", found[0]) if found[0].strip(", ") else "", text)
+
+
 def _directions(tokens: list[Token], stages: Direction) -> Iterator[Direction]:
     for token, following in pairwise([*tokens, Token("", "")]):
         if token.role == "counter" and following.text == "remaining":
@@ -205,22 +231,22 @@ def _directions(tokens: list[Token], stages: Direction) -> Iterator[Direction]:
             yield stages if re.search(f"(?i){STAGE}(?!s)", token.text) else Direction.EITHER
 
 
-def _with_indexes(tokens: list[Token]) -> list[Token]:
+def _with_indexes(tokens: list[Token], numerals: set[str]) -> list[Token]:
     """The tokens less the settings, with "key" for a state's number and "count" for a step's or an iteration's."""
     done: list[Token] = []
     prefix = ""  # a word that has stood before a number is no unit, as in `step 1 step 2`
     for token, following in pairwise([*tokens, Token("", "")]):
         is_a_unit = token.text in UNITS and token.text != prefix and following.role != "pointer"
         if token.role == "pointer":
-            _mark_subscripts(done)
+            _mark_subscripts(done, numerals)
         elif token.role == "entry" and token.text[-1].isdigit():
             reach = range(len(done) - 1, max(len(done) - 5, -1), -1)
             at = next((at for at in reach if done[at].role not in ("pointer", "filler")), None)
             role = "" if at is None else done[at].role
             whole = token.text.isdecimal() and len(token.text) < 10
-            if role in ("setting", "counter") or (role == "state" and whole):
-                index = {"counter": "count", "state": "key"}.get(role) if whole else None
-                token = Token(index or "spent", token.text)
+            if role in ("setting", "counter") or (role == "state" and (whole or token.text in numerals)):
+                index = "key" if role == "state" else "count" if role == "counter" and whole else "spent"
+                token = Token(index, token.text)
                 prefix = done[at or 0].text
                 del done[at:]
             elif following.text in UNITS and role != "entry" and (whole or ROLES[following.text] == "setting"):
@@ -242,10 +268,12 @@ def indexes_first(tokens: list[Token]) -> list[Token]:
     return done
 
 
-def _mark_subscripts(done: list[Token]) -> None:
+def _mark_subscripts(done: list[Token], numerals: set[str]) -> None:
     """What stands before a pointer is an index: `0:`, `V(0) =`, `V[0][1] =` and `(0, 1):`."""
     letters = {"open": "(", "(": "(", "close": ")", ")": ")", "word": "w", "policy": "w"}
-    outline = "".join("0" if token.text.isdecimal() else letters.get(token.role, ".") for token in done[-10:])
+    outline = "".join(
+        "0" if text.isdecimal() or text in numerals else letters.get(role, ".") for role, text in done[-10:]
+    )
     is_a_pair = outline.endswith("(00)") and done[-1].role == ")"  # a list before it belongs to the last key
     if found := re.search(r"\(00\)$" if is_a_pair else r"(\([^()]{1,4}\))+$|(?<!w)0$", outline):
         inside = [token for token in done[-len(found[0]) :] if letters.get(token.role, "w") == "w"]
