@@ -174,14 +174,21 @@ def test_the_plot_marks_the_breakpoints(folder):
         ("company.csv --vary horizon=1:9", "give a list"),
         ("company.csv --vary horizon=0,1", "a whole number from 1"),
         ("lake.txt --vary wind=0:1", "expected discount, horizon, step-reward"),
-        ("lake.txt --vary noise=0:1", "does not apply to an ice world"),
+        ("lake.txt --vary noise=0:1", "--vary noise does not apply to an ice world"),
         ("lake.txt --vary step-reward=a,b", "to be a number"),
         ("walk.prism --vary q=0:1", "open constants are N, p"),
+        ("walk.prism --vary q=0:1 --set N=2,p=0.5", "--vary: q is not a constant"),
+        ("walk.prism --vary p=0:1 --set N=2,q=0.5", "--set: q is not a constant"),
+        ("walk.prism --vary p=a,b --set N=2", "--vary p: expected a number"),
+        ("fixed.prism --vary N=2:4 --set p=0.5", "--vary: N already has a value in the file"),
+        ("staged.csv --vary horizon=1,2", "cannot vary the horizon: the model's stages fix it at 2"),
         ("walk.prism --vary N=2:4 --set p=0.5", "give a list"),
     ],
 )
 def test_one_line_errors(run, arguments, message):
     Path("walk.prism").write_text(WALK)
+    Path("fixed.prism").write_text(WALK.replace("int N;", "int N = 3;"))
+    Path("staged.csv").write_text("stage,state,action,next_state,probability,reward\n1,a,x,a,1,1\n2,a,x,a,1,2\n")
     status, out, err = run(f"sweep {arguments}")
     assert (status in (1, 2), out, err.count("\n")) == (True, "", 1)
     assert message in err

@@ -1,6 +1,7 @@
 """What can be varied, and the model that each value of the parameter gives."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpplan.errors import UsageError
+from mdpplan.errors import FileError, MdpError, UsageError, flag
 from mdpplan.formats import format_of, read_source
 from mdpplan.formats.text.source import Source
 from mdpplan.model import Model
@@ -31,7 +32,12 @@ def family_of_file(source: Source, name: str, reading: dict[str, Any]) -> tuple[
     format = format_of(source, reading.get("input_format"))
 
     def read(**changed: Any) -> Model:
-        return read_source(source, **reading | changed)
+        try:
+            return read_source(source, **reading | changed)
+        except FileError as error:
+            raise FileError([each._replace(cause=_blaming_vary(each.cause, name)) for each in error.faults]) from None
+        except MdpError as error:
+            raise type(error)(_blaming_vary(str(error), name)) from None
 
     if format == "prism" and name not in SOLVER_OPTIONS:
         return lambda value: read(parameters={**(reading.get("parameters") or {}), name: value}), False
@@ -43,6 +49,12 @@ def family_of_file(source: Source, name: str, reading: dict[str, Any]) -> tuple[
     if name in MAP_REWARDS and not reading.get("exact"):
         return _with_one_reward(read(**{name: 0}), read(**{name: 1}), name), True
     return lambda value: read(**{name: value if name == "holes" else _number(name, value)}), False
+
+
+def _blaming_vary(cause: str, name: str) -> str:
+    """A reader names the option that fixes a parameter, but this one was varied."""
+    cause = re.sub(rf"^--set(?=:? {re.escape(name)}[ :])", "--vary", cause)
+    return re.sub(rf"^{re.escape(flag(name))}(?= )", f"--vary {flag(name)[2:]}", cause)
 
 
 def _with_one_reward(at_zero: Model, at_one: Model, name: str) -> Family:

@@ -72,6 +72,8 @@ class Solver:
         settings = self.fixed | ({self.name: parameter} if self.name in SOLVER_OPTIONS else {})
         if self.name == "horizon" and not (isinstance(parameter, Integral) and int(parameter) >= 1):
             raise UsageError(f"a horizon is a whole number from 1, got {parameter}")
+        if self.name == "horizon" and model.stages and parameter != model.stages.count:
+            raise MdpError(f"cannot vary the horizon: the model's stages fix it at {model.stages.count}")
         self.horizon = settings["horizon"] or (model.stages.count if model.stages else None)
         discount = chosen_discount(model, settings["discount"], self.horizon)
         if near and not same_layout(near.row.model, model):
