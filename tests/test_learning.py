@@ -149,6 +149,19 @@ def test_snapshots_of_the_other_maps_keep_their_letters(run, text, shown):
     assert Path("policies-q-learning.txt").read_text().splitlines()[-2:] == shown
 
 
+def test_costs_are_headed_as_costs_and_keep_their_keys(run):
+    Path("costs.csv").write_text("state,action,next_state,probability,cost\na,x,,1,5\n")
+    learn = "learn costs.csv --start a --no-pdf --digits 1"
+    shown = run(learn).out
+    assert "its mean cost per episode" in shown
+    assert [line.split() for line in shown.splitlines()[-3:-1]] == [
+        ["#", "learner", "mean_cost", "late_cost", "value", "optimum", "loss"],
+        ["SARSA", "5.0", "5.0", "5.0", "5.0", "0.0"],
+    ]
+    assert run(f"{learn} --format csv").out.startswith("learner,mean_reward,late_reward,")
+    assert json.loads(run(f"{learn} --format json").out)["learners"][0]["mean_reward"] == 5
+
+
 def test_learning_minimises_costs_on_any_model(run):
     Path("costs.csv").write_text(HEAD + "a,x,,1,5\na,y,,1,2\n")
     learners = json.loads(run("learn costs.csv --start a --minimize --no-pdf --format json").out)["learners"]

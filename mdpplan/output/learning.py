@@ -21,13 +21,14 @@ FILES = "rewards.txt", "policies-sarsa.txt", "policies-q-learning.txt", "losses.
 def learning_report(file: str, model: Model, experiment: Experiment) -> Report:
     settings, learners = experiment.settings, experiment.learners
     start = model.states[experiment.start]
+    kind = "cost" if model.minimize else "reward"
     heading = introduction(file, model) | {
         "method": f"SARSA and Q-learning, {counted(settings.episodes, 'episode')} from {start}",
         "discount": str(experiment.discount),
         "step size": step_size_in_words(settings),
         "exploration": exploration_in_words(settings),
         "runs": f"{settings.runs}, from seed {settings.seed}",
-        "layout": "a row per learner: its mean reward per episode, and its final policy's exact value from the start",
+        "layout": f"a row per learner: its mean {kind} per episode, and its final policy's exact value from the start",
     }
     scores = {
         "mean_reward": [each.rewards.mean() for each in learners],
@@ -40,7 +41,8 @@ def learning_report(file: str, model: Model, experiment: Experiment) -> Report:
     table = Table.of({"learner": Words(names), **{key: np.array(column) for key, column in scores.items()}})
     rows = [dict(zip(table.header, row)) for row in zip(names, *scores.values())]
     record = {"file": file, "method": "learn", "discount": experiment.discount, "learners": rows}
-    return Report.of_table(heading, table, record)
+    shown = table._replace(header=[name.replace("reward", kind) for name in table.header])
+    return Report(heading, [shown], record, lambda: table)
 
 
 def learning_notes(experiment: Experiment) -> Iterator[str]:
