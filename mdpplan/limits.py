@@ -11,7 +11,12 @@ class Limit(NamedTuple):
 
     def check(self, count: float) -> None:
         if count > self.most:
-            raise MdpError(f"too many {self.what}: {count:,.0f}, and the limit is {self.most:,}")
+            shown = f"{count:,}" if isinstance(count, int) else f"{count:,.0f}"
+            raise MdpError(f"too many {self.what}: {shown}, and the limit is {self.most:,}")
+
+    def called(self, what: str) -> "Limit":
+        """The same limit, in the words that suit another use of it."""
+        return Limit(what, self.most)
 
 
 STATES = Limit("states", 50_000_000)

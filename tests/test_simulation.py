@@ -114,3 +114,23 @@ def test_a_dead_end_matters_only_to_a_policy_that_risks_it(simulated):
     assert simulated("m.csv --start a -g 1", DEAD_END)["mean"] == -3
     found = simulated("m.csv --start a -g 1 --policy risky,stay --max-steps 11", DEAD_END)
     assert (found["exact"], found["mean"]) == ("-inf", pytest.approx(-5, abs=0.2))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("learn --runs 50001", "too many episodes in all runs: 100,002,000,"),
+        (f"learn --max-steps {10**23}", f"--max-steps: too many steps: {10**23:,},"),
+        ("simulate --max-steps 10000001", "--max-steps: too many steps: 10,000,001,"),
+        ("learn --snapshot-every 1 --episodes 100000000", "snapshots × states"),
+    ],
+)
+def test_too_much_work_is_refused(run, line, message):
+    ran = run(f"{line} lake.txt")
+    assert (ran.status, message in ran.err) == (1, True)
+
+
+def test_only_the_rows_of_the_policy_are_made_ready_to_draw_from(read):
+    model = read(HEAD + "a,x,b,1,1\na,y,b,0.5,2\na,y,a,0.5,3\nb,x,a,1,4\nb,y,b,1,5\n")
+    [rules] = simulation._rules_in_turn(Rollout(model, np.array([1, 0]), 0, 0.9, 10, 0))
+    assert (rules.row_actions.tolist(), sorted(rules.sampler.rewards)) == ([1, 0], [2, 3, 4])

@@ -9,14 +9,14 @@ from typing import Any
 
 from click import Choice
 
-from mdpplan import api
+from mdpplan import api, limits
 from mdpplan.cli import options as shared
 from mdpplan.cli.batch import NO_PLOTS, Finding, run_batch
 from mdpplan.cli.command import command
 from mdpplan.cli.destinations import protect, write_files
 from mdpplan.cli.options import Quantity, Section, own
 from mdpplan.cli.request import Request
-from mdpplan.errors import UsageError
+from mdpplan.errors import UsageError, blaming
 from mdpplan.learning import experiment, simulation
 from mdpplan.learning.settings import SCHEDULES, LearningSettings
 from mdpplan.model.policies import Policy, as_policy
@@ -110,6 +110,8 @@ def simulate(request: Request, file: str, episodes: int | None, max_steps: int |
     """
     if path and episodes:
         raise UsageError("--path prints one episode: drop --episodes")
+    with blaming("max_steps"):
+        limits.HORIZON.check(max_steps or 0)
     return run_batch(partial(_simulate, episodes, max_steps, path, seed), [file], request)
 
 

@@ -85,7 +85,8 @@ def learn(
         raise MdpError("learning needs a model that is the same at every step, and this one has stages: use finite")
     model = model if start is None else replace(model, start=model.states.find(start))
     start = start_state(model)
-    limits.RESULT_CELLS.check(chosen.episodes // chosen.snapshot_every * len(model.states))
+    kept = limits.RESULT_CELLS.called("results (snapshots × states: raise --snapshot-every)")
+    kept.check(chosen.episodes // chosen.snapshot_every * len(model.states))
     cells = model.grid.letters.size if model.grid else len(model.states)
     chosen = replace(chosen, max_steps=chosen.max_steps or min(10 * cells, LONGEST_EPISODE))
 
@@ -138,7 +139,7 @@ class _Trainer:
         q_values, visits = np.zeros((2, self.sampler.starts[-1]))
         rates = map(float, (self.discount, settings.step_size, settings.step_decay))
         constants = self.start, settings.max_steps, *rates, on_policy
-        done, steps_per_episode = 0, 0.0
+        done, steps_per_episode = 0, float(settings.max_steps or 0)  # until one has been run
         while done < settings.episodes:
             # Batches are short at first, so that a long run soon finds that compiling pays, and end at each snapshot.
             to_snapshot = settings.snapshot_every - done % settings.snapshot_every

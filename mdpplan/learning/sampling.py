@@ -22,13 +22,23 @@ class Sampler(NamedTuple):
     over: Array  # whether nothing more can happen in a state; the extra last entry answers for END
 
     @classmethod
-    def of(cls, model: Model) -> "Sampler":
-        indptr, next_states, chances, rewards = model.all_outcomes
-        stays = (next_states == END) | (next_states == owners_of(indptr[model.starts]))
-        over = reduce_each(np.logical_and, (chances == 0) | (stays & (rewards == 0)), indptr[model.starts])
-        starts, indptr, next_states = (each.astype(np.int64) for each in (model.starts, indptr, next_states))
-        thresholds = thresholds_of(chances, indptr)
-        return cls(starts, indptr, thresholds, next_states, rewards.astype(float), np.append(over, True))
+    def of(cls, model: Model, rows: Array | None = None, over: Array | None = None) -> "Sampler":
+        """For all the model's rows or, given `rows` in order and at least one per state, for those alone."""
+        over = over_in(model) if over is None else over
+        starts, outcomes = model.starts, model.all_outcomes
+        if rows is not None and len(rows) < starts[-1]:
+            starts, outcomes = rows.searchsorted(starts), outcomes.take(rows)
+        thresholds = thresholds_of(outcomes.probabilities, outcomes.starts)
+        starts, indptr = starts.astype(np.int64), outcomes.starts.astype(np.int64)
+        next_states = np.ascontiguousarray(outcomes.next_states, np.int32)
+        return cls(starts, indptr, thresholds, next_states, np.ascontiguousarray(outcomes.rewards, float), over)
+
+
+def over_in(model: Model) -> Array:
+    """See `Sampler.over`."""
+    indptr, next_states, chances, rewards = model.all_outcomes
+    stays = (next_states == END) | (next_states == owners_of(indptr[model.starts]))
+    return np.append(reduce_each(np.logical_and, (chances == 0) | (stays & (rewards == 0)), indptr[model.starts]), True)
 
 
 def thresholds_of(chances: Array, starts: Array) -> Array:
@@ -36,4 +46,7 @@ def thresholds_of(chances: Array, starts: Array) -> Array:
     lengths = lengths_of(starts)
     running = np.cumsum(chances.astype(float, copy=False))
     before = np.r_[0, running][starts]
-    return owners_of(starts) + (running - before[:-1].repeat(lengths)) / lengths_of(before).repeat(lengths)
+    running -= before[:-1].repeat(lengths)
+    running /= lengths_of(before).repeat(lengths)
+    running += owners_of(starts)
+    return running

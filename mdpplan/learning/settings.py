@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mdpplan import limits
-from mdpplan.errors import UsageError
+from mdpplan.errors import UsageError, blaming, flag
 from mdpplan.storage import Array
 
 # Each schedule's defaults. A setting that only other schedules list does not apply to it.
@@ -46,18 +46,20 @@ class LearningSettings:
         given = self._given()
         for name, value in given.items():
             if name in RATES and not (isinstance(value, Real) and 0 <= float(value) <= 1):
-                raise UsageError(f"{_flag(name)} must be a number from 0 to 1, got {value!r}")
+                raise UsageError(f"{flag(name)} must be a number from 0 to 1, got {value!r}")
             if name in LEAST_COUNTS and not (isinstance(value, Integral) and int(value) >= LEAST_COUNTS[name]):
-                raise UsageError(f"{_flag(name)} must be a whole number from {LEAST_COUNTS[name]}, got {value!r}")
+                raise UsageError(f"{flag(name)} must be a whole number from {LEAST_COUNTS[name]}, got {value!r}")
         if self.schedule not in SCHEDULES:
             raise UsageError(f"unknown exploration schedule {self.schedule!r}: expected {', '.join(SCHEDULES)}")
         for name in "exploration_period", "exploration_decay", "min_exploration":
             if name in given and name not in SCHEDULES[self.schedule]:
                 fitting = " or ".join(schedule for schedule, own in SCHEDULES.items() if name in own)
                 raise UsageError(
-                    f"{_flag(name)} does not apply to {self.schedule} exploration: use --exploration-schedule {fitting}"
+                    f"{flag(name)} does not apply to {self.schedule} exploration: use --exploration-schedule {fitting}"
                 )
-        limits.EPISODES.check(self.episodes)
+        limits.EPISODES.called("episodes in all runs").check(int(self.runs) * int(self.episodes))
+        with blaming("max_steps"):
+            limits.HORIZON.check(self.max_steps or 0)
 
     @property
     def schedule(self) -> str:
@@ -84,7 +86,3 @@ class LearningSettings:
 
     def _given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

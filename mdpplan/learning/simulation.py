@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpplan import limits
-from mdpplan.learning.sampling import LONGEST_EPISODE, Sampler, thresholds_of
+from mdpplan.learning.sampling import LONGEST_EPISODE, Sampler, over_in, thresholds_of
 from mdpplan.model import END, NO_ACTION, Model
 from mdpplan.model.policies import Policy, Randomised
 from mdpplan.storage import Array, compiled
@@ -49,7 +49,7 @@ class Walk(NamedTuple):
 
 
 class _Rules(NamedTuple):
-    """A model and a policy that hold for so many steps."""
+    """A model and a policy that hold for so many steps. It has only the rows that the policy can take."""
 
     steps: int
     sampler: Sampler
@@ -176,27 +176,25 @@ def _rules_in_turn(rollout: Rollout) -> Iterator[_Rules]:
     model, policy, steps = rollout.model, rollout.policy, rollout.steps
     # A plan's columns count the steps to go; here they are put in time's order.
     plan = policy[:, steps - 1 :: -1] if isinstance(policy, np.ndarray) and policy.ndim == 2 else None
+    over = over_in(model)  # by all the stages, as a state that idles at one may move on at the next
     if model.stages:
-        over = Sampler.of(model).over  # by all the stages, as a state that idles at one may move on at the next
         for stage in range(steps):
             now = model.at_stage(stage)
             acting = policy.at_stage(model, stage) if isinstance(policy, Randomised) else policy
-            yield _rules(1, now, Sampler.of(now)._replace(over=over), acting if plan is None else plan[:, stage])
+            yield _rules(1, now, over, acting if plan is None else plan[:, stage])
     elif plan is None:
-        yield _rules(steps, model, Sampler.of(model), policy)
+        yield _rules(steps, model, over, policy)
     else:
-        sampler = Sampler.of(model)
         changes = np.flatnonzero((plan[:, 1:] != plan[:, :-1]).any(axis=0)) + 1
         for first, beyond in zip([0, *changes], [*changes, steps]):
-            yield _rules(beyond - first, model, sampler, plan[:, first])
+            yield _rules(beyond - first, model, over, plan[:, first])
 
 
-def _rules(steps: int, model: Model, sampler: Sampler, policy: Policy) -> _Rules:
-    if isinstance(policy, Randomised):
-        chances = policy.chances
-    else:
-        chances = np.bincount(model.rows_of(policy), minlength=len(model.rewards))
-    return _Rules(steps, sampler, model.row_actions, thresholds_of(chances, model.starts))
+def _rules(steps: int, model: Model, over: Array, policy: Policy) -> _Rules:
+    rows = np.flatnonzero(policy.chances) if isinstance(policy, Randomised) else model.rows_of(policy)
+    sampler = Sampler.of(model, rows, over)
+    chances = policy.chances[rows] if isinstance(policy, Randomised) else np.ones(len(rows))
+    return _Rules(steps, sampler, model.row_actions[rows], thresholds_of(chances, sampler.starts))
 
 
 def _advance(rules: _Rules, states: Array, length: int, generator: np.random.Generator) -> Array:

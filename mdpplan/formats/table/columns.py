@@ -113,7 +113,8 @@ def spread_over_stages(listing: Listing, stages: Stages) -> tuple[Array, Stages]
     pairs = listing.states.astype(np.int64) * (int(listing.actions.max()) + 2) + listing.actions
     everywhere = stages.of_rows == EVERY_STAGE
     repeated = everywhere & np.isin(pairs, pairs[~everywhere])
-    limits.IMPLIED_ENTRIES.check(int(repeated.sum()) * stages.count)
+    limit = limits.IMPLIED_ENTRIES.called("outcomes once those with no stage are repeated at every stage")
+    limit.check(int(repeated.sum()) * stages.count)
     copies = np.where(repeated, stages.count, 1)
     of_rows, _ = spans(np.where(repeated, 0, stages.of_rows), copies)
     return np.arange(len(pairs)).repeat(copies), Stages(stages.count, stages.first, of_rows.astype(np.int32))
