@@ -37,6 +37,7 @@ EXACT_STEPS = Limit("steps for exact arithmetic", 1_000)
 # Models from Python functions
 STEP_OUTCOMES = Limit("outcomes from one call of step", 2_000_000)
 FUNCTION_OUTCOMES = Limit("outcomes from step in all", 50_000_000)
+NAME_CHARACTERS = Limit("characters in the names of states", 200_000_000)
 
 # PRISM files
 PRISM_CHARACTERS = Limit("characters in a PRISM file", 2_000_000)

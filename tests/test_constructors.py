@@ -109,6 +109,16 @@ def test_an_endless_space_is_refused():
         Model.from_function(0, lambda n: ["up"], lambda n, _: [(1, n + 1, 0)], max_states=500)
 
 
+@pytest.mark.parametrize(
+    ("start", "grown"),
+    [((), lambda past: (*past, 0)), ((0, ""), lambda state: (0, state[1] + "a")), (2, lambda n: n * n)],
+)
+def test_states_that_grow_without_end_are_refused(monkeypatch, start, grown):
+    monkeypatch.setattr(limits, "NAME_CHARACTERS", limits.NAME_CHARACTERS._replace(most=10_000))
+    with pytest.raises(MdpError, match="grow without end"):
+        Model.from_function(start, lambda state: ["go"], lambda state, _: [(1, grown(state), 0)])
+
+
 def test_a_fault_in_the_users_function_is_raised_as_it_is():
     def step(state, action):
         yield 1, None, len(state)

@@ -39,10 +39,12 @@ def explore(
     """See `Model.from_function`. Values that are all integers are put in order, unless the states were listed."""
     from mdpplan.storage.rational import fraction
 
+    most_characters = limits.NAME_CHARACTERS.most * max(1, max_states / MAX_STATES)
     max_states = min(max_states, limits.EXACT_STATES.most if exact else limits.STATES.most)
     state_numbers, action_numbers = _first_states(start, listed, max_states), _Numbering()
     pairs, next_states = array("i"), array("i")  # `pairs` has each one's state, action and count of outcomes
     probabilities, rewards = ([], []) if exact else (array("d"), array("d"))  # type: tuple[Any, Any]
+    named = characters = 0
     for number, state in enumerate(state_numbers.seen):  # which grows as states are found
         for action in _actions_of(state, actions):
             outcomes = _outcomes_of(state, action, step)
@@ -57,11 +59,17 @@ def explore(
                 raise MdpError(f"action {action!r}, state {state!r}: step must yield {expected} ({error})") from None
             pairs.extend((number, action_numbers[action], len(chances)))
             limits.FUNCTION_OUTCOMES.check(len(next_states))
-        if len(state_numbers.seen) > max_states:
+        characters += _characters_in(state_numbers.seen[named:])
+        named = len(state_numbers.seen)
+        if characters > most_characters:
+            excess = f"too many {limits.NAME_CHARACTERS.what}: the limit is {most_characters:,.0f}"
+            raise MdpError(f"{excess} (if states do not grow without end, raise max_states)")
+        if named > max_states:
             advice = "the limit for exact arithmetic" if exact else "if they do end, raise max_states"
             latest = repr(state_numbers.seen[-1])[:60]
             raise MdpError(f"more than {max_states:,} states can be reached, such as {latest} ({advice})")
 
+    state_numbers.clear()  # to spare memory; `seen` stays
     states, state_ranks = _in_order("state", state_numbers.seen, sort=listed is None)
     action_names, action_ranks = _in_order("action", action_numbers.seen, sort=True)
     of_states, of_actions, counts = np.array(pairs).reshape(-1, 3).T
@@ -72,7 +80,16 @@ def explore(
         np.array(probabilities, object) if exact else np.asarray(probabilities),
         np.array(rewards, object) if exact else np.asarray(rewards),
     )
+    del pairs, next_states, of_states, of_actions, counts
     return Draft.of_listing(listing, states, action_names)
+
+
+def _characters_in(states: list[Any]) -> int:
+    """The length of their names. Unlike `sys.getsizeof`, this grows with whatever is nested in a state."""
+    try:
+        return sum(map(len, map(str, states)))
+    except (RecursionError, ValueError) as error:
+        raise MdpError(f"a state is too large to name: do states grow without end? ({error})") from None
 
 
 def _first_states(start: Any, listed: Iterable[Any] | None, max_states: int) -> _Numbering:
