@@ -49,3 +49,4 @@ FAN_OUT = Limit("transitions from one state", 1_000_000)  # and the most that ar
 REACHABLE_STATES = Limit("reachable states", 20_000_000)
 REACHABLE_BYTES = Limit("bytes of reachable states and their transitions", 1_400_000_000)
 DEPTH = Limit("steps from the initial state to the furthest", 2_000_000)
+UNRANGED_WORK = Limit("steps of search for a model that may be endless (give each int a range)", 6_000_000)

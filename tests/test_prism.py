@@ -289,6 +289,24 @@ def test_an_endless_model_meets_a_limit_and_shows_progress(read, monkeypatch, na
     assert re.fullmatch(r"[\d,]+ states", shown[-1])
 
 
+@pytest.mark.parametrize("width", [8, 20])
+def test_a_long_narrow_search_is_cut_short_only_if_an_int_has_no_range(read, monkeypatch, width):
+    monkeypatch.setattr(limits, "UNRANGED_WORK", limits.UNRANGED_WORK._replace(most=5000))
+    rest = f"y : [1..{width}]; [] x < 300 -> 0.5 : (x'=x+1) + 0.5 : (y'=mod(y, {width}) + 1);"
+    assert len(read(one_module(f"x : [0..300]; {rest}")).states) == 301 * width
+    with pytest.raises(mdpplan.FileError, match="give each int a range"):
+        read(one_module(f"x : int; {rest}"))
+
+
+def test_a_range_at_the_start_of_a_line_is_not_taken_for_yaml(read):
+    with pytest.raises(mdpplan.FileError, match=":3: x starts at 2"):
+        read(one_module("x:[0..1] init 2;"))
+
+
+def test_a_long_opening_comment_does_not_hide_the_format(read):
+    assert len(read(one_module("x : bool; [] true -> (x'=true);", "\n//" + "-" * 80_000)).states) == 2
+
+
 GAMBLER = (ROOT / "data/gambler.prism").read_text().replace(" N; ", " N = 4;").replace(" p; ", " p = 0.4;")
 WORDS = re.findall(r"\w+'?|->|\.\.|\S", re.sub("//.*", "", GAMBLER))
 

@@ -30,7 +30,7 @@ class Format(NamedTuple):
 FORMATS = {  # in the order in which their signs are tried
     "matrix": Format(signs.PLAIN_MATRIX, signs.TWO_INTEGERS, written=True, suffixes={"txt": {}}),
     "npz": Format(r"\APK\x03\x04", written=True, suffixes={"npz": {}}),
-    "prism": Format(signs.PRISM),
+    "prism": Format(signs.PRISM, r"\A\s*+(mdp|dtmc)\s*+//"),
     "table": Format(
         signs.USUAL_HEADER, signs.OTHER_HEADER, written=True, suffixes={"csv": {}, "tsv": {"delimiter": "\t"}}
     ),

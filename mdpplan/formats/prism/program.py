@@ -220,11 +220,11 @@ def _is_chain(types: list[Token]) -> bool:
     return any(each in ("dtmc", "probabilistic") for each in types)
 
 
-def _check_parameters(is_open: dict[Token, bool], parameters: Mapping[str, Any]) -> None:
+def _check_parameters(is_open: dict[Any, bool], parameters: Mapping[str, Any]) -> None:
     names = [name for name in is_open if is_open[name]]
     listed = f"the file's open constants are {abridged(names, 30)}" if names else "the file has no open constants"
     for name in parameters:
-        if name not in names:
+        if not is_open.get(name):
             cause = "already has a value in the file" if name in is_open else "is not a constant"
             raise LineError(0, f"--set: {str(name)[:40]} {cause}; {listed}")
     if missing := [name for name in names if name not in parameters]:

@@ -7,13 +7,14 @@ import numpy as np
 
 from mdpplan import limits
 from mdpplan.errors import MdpError
-from mdpplan.formats.prism.program import Program
+from mdpplan.formats.prism.program import UNBOUNDED, Program
 from mdpplan.formats.prism.states import Numbering, Packing
 from mdpplan.formats.prism.successors import Composition, Step
 from mdpplan.storage import Array, Sparse
 from mdpplan.storage.segments import runs_of, starts_of
 
 NARROW = 16  # below this many states, a frontier costs less in plain Python than in calls to NumPy
+ROUND = 100  # one round of those calls takes as long as plain Python spends on so many states and transitions
 
 
 class StateSpace(NamedTuple):
@@ -30,7 +31,8 @@ def explore(program: Program, progress: Callable[[float, str], None] | None) -> 
     numbering.number(packing.to_array([packing.pack(program.initial)]))
     most_states = limits.EXACT_STATES if program.algebra.exact else limits.REACHABLE_STATES
     parts: list[list[Array]] = [[], [], [], [], []]
-    expanded = stored = depth = 0
+    may_be_endless = any((variable.low, variable.high) == UNBOUNDED for variable in packing.variables)
+    expanded = stored = depth = work = 0
     while expanded < numbering.count:
         is_narrow = numbering.count - expanded < NARROW
         depth += _run_ahead(composition, numbering, expanded) if is_narrow and not program.algebra.exact else 1
@@ -42,6 +44,9 @@ def explore(program: Program, progress: Callable[[float, str], None] | None) -> 
             stored += array.nbytes
         expanded += len(choice_counts)
         used = {most_states: numbering.count, limits.REACHABLE_BYTES: stored + numbering.nbytes, limits.DEPTH: depth}
+        if may_be_endless:  # a narrow search would take minutes to meet the other limits
+            work += ROUND + (len(choice_counts) + len(step.choices) if is_narrow else 0)
+            used[limits.UNRANGED_WORK] = work
         if progress:
             progress(max(count / limit.most for limit, count in used.items()), f"{numbering.count:,} states")
         for limit, count in used.items():

@@ -56,11 +56,12 @@ FOREIGN_BYTES = {  # how a file starts
     b"{\\rtf": ("rich text (RTF)", "save it as plain text"),
 }
 _PROBABILITY = r"(?:1(?:\.0*)?|0?\.\d+|[\d.]+e-\d+|\d+/\d+)"
+_NOT_YAML = r"\b(T[ \t]*:|module[ \t]+\w)"  # Cassandra's format and PRISM's language have colons too
 FOREIGN_TEXT = {
     r"^@(type|nr_states)\b": ("Storm's DRN format", OWN_MODEL),
     r'\A\s*+(\{\s*+["}]|\[\s*+[{"]|\[\s*+\[\s*+[\["])': ("JSON", IN_PYTHON),
     r"\A\s*+<[?!a-z]": ("XML or HTML", IN_PYTHON),
-    r"\A(?!(?s:.*?)\bT[ \t]*:)(?s:.*?)^\w++:[ \t]*+(\[|\n[ \t]*+(- |[\w'\"]++:\s))": ("YAML", IN_PYTHON),
+    rf"\A(?!(?s:.*?){_NOT_YAML})(?s:.*?)^\w++:[ \t]*+(\[|\n[ \t]*+(- |[\w'\"]++:\s))": ("YAML", IN_PYTHON),
     r"^[ \t]*+\(define\s*+\(|^domain \S++\s*+\{": ("PDDL or RDDL", "write its transitions as a table"),
     rf"\A(#.*\n)*+(mdp|dtmc|(?!3 \d+$)[1-9]\d* \d+( \d+)?)\n(?=0 )(?:\d+ \d+ (\d+ )?{_PROBABILITY}( \w+)?\n)++\s*+\Z": (
         "an explicit .tra file of PRISM or Storm",
