@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import mdpplan
+from mdpplan import limits
 from mdpplan.formats.matrix import scan
 from mdpplan.formats.table import arrow_reader
 from mdpplan.formats.text import source
@@ -369,3 +370,23 @@ def test_an_edited_file_is_a_valid_model_or_a_clear_error(read, text, edits, exa
         rows = model.transitions.dense().astype(float)
         assert rows.min() >= 0
         assert abs(rows.sum(axis=1) + (0 if model.endings is None else model.endings) - 1).max() <= 0.0201
+
+
+def test_the_limit_on_a_line_counts_its_part_in_the_block_before(read, monkeypatch):
+    monkeypatch.setattr(limits, "LINE_LENGTH", limits.LINE_LENGTH._replace(most=1_500_000))
+    model = "numStates 1\nnumActions 1\ntransition 0 0 0 1 1\n"
+    assert len(read(model + "#" * 1_500_000 + "\n").states) == 1
+    with pytest.raises(mdpplan.FileError, match="characters in one line: 1,500,001,"):
+        read(model + "#" * 1_500_001 + "\n")
+
+
+def test_wildcards_are_overridden_alike_in_every_block(read, monkeypatch):
+    text = "states: 4\nactions: 2\nT: * uniform\nT: 1 identity\nR: * : * : * 1\nR: * : 2 : * 5\nR: 0 : * : 3 -3\n"
+    monkeypatch.setattr("mdpplan.formats.cassandra.overrides.BLOCK", 3)
+    assert read(text).rewards.tolist() == [0, 1, 0, 1, 3, 5, 0, 1]
+
+
+def test_outcomes_repeated_at_too_many_stages_are_called_that(read, monkeypatch):
+    monkeypatch.setattr(limits, "IMPLIED_ENTRIES", limits.IMPLIED_ENTRIES._replace(most=1))
+    with pytest.raises(mdpplan.FileError, match="repeated at every stage: 2,"):
+        read("stage,state,action,next_state,probability,reward\n,a,x,a,0.5,1\n1,a,x,,0.5,1\n2,a,x,,0.5,2\n")

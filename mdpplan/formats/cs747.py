@@ -40,20 +40,22 @@ def read(source: Source, reading: Reading) -> Model:
     numbers = Numbers(reading.exact)
     table = [_numbers(source, numbers, *row, states) for row in rows[2:-1]]
     source.stop_if_faulty()
-    rewards, transitions = np.array(table[:pairs]), np.array(table[pairs:])
-    pair, next_state = transitions.nonzero()
+    own_rows, entries = rows[2 + pairs : -1], np.array(table)
+    del rows, table
+    rewards, transitions = entries[:pairs], entries[pairs:]
+    pair, next_state = (axis.astype(np.int32) for axis in transitions.nonzero())
     listing = Listing(*np.divmod(pair, actions), next_state, transitions[pair, next_state], rewards[pair, next_state])
+    empty = pairs - int(transitions.any(axis=1).sum())
+    del entries, rewards, transitions
     goes_on = (listing.next_states != listing.states) | (listing.rewards != 0)
     if episodic and np.bincount(listing.states[goes_on], minlength=states).all():
         source.fail(0, "episodic, but no state is terminal: every action of one must stay there and pay 0")
-    own_rows = rows[2 + pairs : -1]
-    lines = np.array([line for line, _ in own_rows])[pair]
+    lines = np.array([line for line, _ in own_rows], np.int32)[pair]
 
     def half_units() -> Array:
         return np.array([list(map(half_unit, _words(text, states))) for _, text in own_rows])[pair, next_state]
 
     names = Names.numbered("state", states, reading.one_based), Names.numbered("action", actions, reading.one_based)
-    empty = pairs - len(np.unique(pair))
     notes = (f"zero rows make {counted(empty, 'action')} unavailable; a state with none is terminal",) if empty else ()
     draft = Draft.of_listing(listing, *names, half_units, source.refusal(lines))
     return Model.build(draft, reading.rows, discount=given, minimize=reading.minimize, notes=notes)

@@ -112,7 +112,7 @@ class Entries:
                 Listing(states, actions, next_states, probabilities, self._rewards([actions, states, next_states])),
                 self.states.counting_from(self.reading.one_based),
                 self.actions.counting_from(self.reading.one_based),
-                half_units=lambda: halves,
+                half_units=halves,
                 refuse=self.source.refusal(lines),
             ),
             rule=self.reading.rows,
@@ -128,11 +128,11 @@ class Entries:
         matters = self.preamble.observed and self.tables["r"].depends_on(3)
         chances = self._observations(needed if matters else needed[:0])
         if not matters:
-            return self.tables["r"].at([*transitions, np.zeros_like(transitions[0])])[0]
+            return self.tables["r"].at([*transitions, np.zeros_like(transitions[0])])
         lengths = lengths_of(chances.indptr)[needed]
         limits.IMPLIED_ENTRIES.check(lengths.sum())
         seen, groups = spans(chances.indptr[needed], lengths)
-        rewards = self.tables["r"].at([*(axis.repeat(lengths) for axis in transitions), chances.indices[seen]])[0]
+        rewards = self.tables["r"].at([*(axis.repeat(lengths) for axis in transitions), chances.indices[seen]])
         weights = chances.data[seen]
         return reduce_each(np.add, rewards * weights, groups) / reduce_each(np.add, weights, groups)
 
@@ -144,7 +144,7 @@ class Entries:
         rows = Sparse(without_noise(chances), observations, starts, len(self.preamble.observations))
         checked = np.union1d(needed, lengths_of(starts).nonzero()[0])
         if len(checked):
-            own, explained = rows.take(checked), reduce_each(np.add, halves, starts)[checked]
+            own, explained = rows.take(checked), reduce_each(np.add, halves(), starts)[checked]
             with np.errstate(over="ignore", invalid="ignore"):
                 for place, cause in row_faults(own, own.survey(), None, self.reading.rows, explained.take):
                     row = checked[place]

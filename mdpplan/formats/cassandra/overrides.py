@@ -5,8 +5,8 @@ Wildcards are never expanded just to be looked up, so `R: * : * : * 0` costs not
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,15 +15,24 @@ from mdpplan.errors import MdpError
 from mdpplan.storage import Array
 
 ANY = None
+BLOCK = 1 << 18  # cells that are looked up at a time
+
+
+class Cells(NamedTuple):
+    places: list[Array]  # along each axis
+    values: Array
+    lines: Array
+    half_units: Callable[[], Array]
 
 
 class Overrides:
     def __init__(self, shape: list[int], exact: bool) -> None:
         if math.prod(shape) >= 2**63:
             raise MdpError("too many states, actions and observations together")
-        self.shape, self.kind, self.added = shape, object if exact else float, 0
+        self.shape, self.added = shape, 0
         self.strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
         # Grouped by which axes they name, entries are (cell, serial number, value, line, half unit).
+        self.kinds = int, int, object if exact else float, np.int32, float
         self.singles: defaultdict[tuple[bool, ...], list[tuple[Any, ...]]] = defaultdict(list)
         self.batches: defaultdict[tuple[bool, ...], list[Sequence[Array]]] = defaultdict(list)
 
@@ -41,19 +50,40 @@ class Overrides:
     def depends_on(self, axis: int) -> bool:
         return any(named[axis] for named in [*self.singles, *self.batches])
 
-    def at(self, places: list[Array]) -> list[Array]:
-        """The value, line and half unit of each of these cells."""
-        found = [np.zeros(len(places[0]), kind) for kind in (int, self.kind, int, float)]
-        for named, (cells, *details) in self._groups().items():
-            wanted = self._cell([axis if used else ANY for axis, used in zip(places, named)]) + 0 * found[0]
-            last = cells.searchsorted(wanted, "right") - 1
-            wins = (cells[last] == wanted) & (details[0][last] > found[0])
-            for column, detail in zip(found, details):
-                column[wins] = detail[last[wins]]
-        return found[1:]
+    def at(self, places: list[Array]) -> Array:
+        """The value of each of these cells."""
+        winners, values, _, _ = self._winners(places)
+        return values[winners]
 
-    def nonzero(self) -> tuple[list[Array], Array, Array, Array]:
-        """The place, value, line and half unit of every cell that is not 0, in order."""
+    def nonzero(self) -> Cells:
+        """Every cell that is not 0, in order."""
+        places = self._candidates()
+        winners, values, lines, half_units = self._winners(places)
+        kept = (values != 0)[winners]
+        places, winners = [axis[kept] for axis in places], winners[kept]
+        return Cells(places, values[winners], lines[winners], lambda: half_units[winners])
+
+    def _winners(self, places: list[Array]) -> list[Array]:
+        """Which entry sets each of these cells, and each entry's value, line and half unit. Entry 0 stands for none."""
+        groups = self._groups()
+        serials, *details = (
+            np.concatenate([np.zeros(1, self.kinds[column]), *(group[column] for group in groups.values())])
+            for column in range(1, 5)
+        )
+        winners = np.zeros(len(places[0]), np.int32)
+        for first in range(0, len(winners), BLOCK):
+            block = [axis[first : first + BLOCK].astype(int) for axis in places]
+            found, offset = winners[first : first + BLOCK], 1
+            for named, (cells, own_serials, *_) in groups.items():
+                wanted = self._cell([axis if used else ANY for axis, used in zip(block, named)]) + 0 * block[0]
+                last = cells.searchsorted(wanted, "right") - 1
+                wins = (cells[last] == wanted) & (own_serials[last] > serials[found])
+                found[wins] = offset + last[wins]
+                offset += len(cells)
+        return [winners, *details]
+
+    def _candidates(self) -> list[Array]:
+        """The places, in order, that some entry sets to other than 0. A later one may set them back."""
         candidates, total = [np.zeros(0, int)], 0
         for named, (cells, _, values, _, _) in self._groups().items():
             cells = np.unique(cells[values != 0])
@@ -62,18 +92,18 @@ class Overrides:
             for size, stride, used in zip(self.shape, self.strides, named):
                 cells = cells if used else (cells[:, None] + stride * np.arange(size)).ravel()
             candidates.append(cells)
-        cells = np.sort(np.concatenate(candidates))
-        places = list(np.unravel_index(cells[np.diff(cells, prepend=-1) > 0], self.shape))
-        values, lines, half_units = self.at(places)
-        kept = values != 0
-        return [axis[kept] for axis in places], values[kept], lines[kept], half_units[kept]
+        cells = np.concatenate(candidates)
+        del candidates
+        cells.sort()
+        cells = cells[np.diff(cells, prepend=-1) > 0]
+        return [(cells // stride % size).astype(np.int32) for size, stride in zip(self.shape, self.strides)]
 
     def _cell(self, place: list[Any]) -> Any:
         return sum(index * stride for index, stride in zip(place, self.strides) if index is not ANY)
 
     def _groups(self) -> dict[tuple[bool, ...], list[Array]]:
         """Each group's entries as columns, by cell and then in the file's order."""
-        groups, kinds = {}, (int, int, self.kind, int, float)
+        groups, kinds = {}, self.kinds
         for named in dict.fromkeys([*self.singles, *self.batches]):
             singles = [list(zip(*self.singles[named]))] if named in self.singles else []
             parts = zip(*singles, *self.batches.get(named, ()))

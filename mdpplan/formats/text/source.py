@@ -110,7 +110,7 @@ class Source:
         count = commented = 0
         while block := self._text.read(BLOCK):
             rest = self._text.readline(limits.LINE_LENGTH.most + 1)
-            limits.LINE_LENGTH.check(len(rest))
+            limits.LINE_LENGTH.check(len(block.rpartition("\n")[2]) + len(rest) - rest.endswith("\n"))
             block += rest
             if "`" in block:  # the fence round text that was copied from a chat or a Markdown page
                 block = re.sub(r"(?m)^```\w*$", "", block)
