@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mdpplan import limits
 from mdpplan.cli import COMMANDS, destinations
 from mdpplan.cli.workers import in_workers
 from mdpplan.output.report import bound
@@ -250,6 +251,12 @@ def test_too_much_working_is_refused_before_any_is_done(run, line):
     ran = run(f"{line} company.csv")
     assert (ran.status, ran.err.split(": ")[1:2]) == (1, ["too many entries to show (choose fewer steps or states)"])
     assert ("2,600,000" if "finite" in line else "3,600,000") in ran.err
+
+
+def test_an_explanation_that_outgrows_the_limit_is_refused_before_any_is_written(run, monkeypatch):
+    monkeypatch.setattr(limits, "SHOWN_STEPS", limits.SHOWN_STEPS._replace(most=100))
+    monkeypatch.setattr("mdpplan.output.explanation.decimal", None)
+    assert "too many entries to show" in run("vi company.csv --explain").err
 
 
 def test_q_values_of_few_pairs_among_many_actions(run):

@@ -24,14 +24,32 @@ class Explanation:
 
     def __init__(self, model: Model, states: list[int], least_steps: int, digits: int, finite: bool) -> None:
         self.states, self.digits, self.finite = states, digits, finite
-        if not model.stages:
-            acting = model.row_actions[model.starts[:-1]] != NO_ACTION
-            terms = lengths_of(model.all_outcomes.starts[model.starts]) * acting
-            limits.SHOWN_STEPS.check(least_steps * int(terms[states].sum()))
+        self.terms_per_backup = None if model.stages else self._terms_of_backup(model)
+        limits.SHOWN_STEPS.check(least_steps * (self.terms_per_backup or 0))
         self.sections: list[tuple[str, list[Line]]] = []
+        self.waiting: list[tuple[int, Iteration]] = []
         self.terms = 0
 
     def __call__(self, number: int, problem: object, step: Iteration) -> None:
+        self.terms += self.terms_per_backup or self._terms_of_backup(step.model)
+        if step.evaluated is not None and step.sweeps != 0:
+            self.terms += int(step.model.all_outcomes.counts[step.model.rows_of(step.evaluated)[self.states]].sum())
+        limits.SHOWN_STEPS.check(self.terms)
+        self.waiting.append((number, step))
+        # Writing is slow, so it waits until the run is known to fit, unless the steps would outweigh their text.
+        if len(self.states) < len(step.model.states):
+            self._write_waiting()
+
+    def _terms_of_backup(self, model: Model) -> int:
+        acting = model.row_actions[model.starts[:-1]] != NO_ACTION
+        return int((lengths_of(model.all_outcomes.starts[model.starts]) * acting)[self.states].sum())
+
+    def _write_waiting(self) -> None:
+        self.waiting.reverse()
+        while self.waiting:
+            self._write(*self.waiting.pop())
+
+    def _write(self, number: int, step: Iteration) -> None:
         title = f"{number} to go" if self.finite else f"iteration {number}"
         if step.evaluated is not None and step.sweeps != 0:
             how = f"{counted(step.sweeps, 'sweep')} of these updates" if step.sweeps else "solving these equations"
@@ -43,6 +61,7 @@ class Explanation:
         self.sections.append((title, [line for state in self.states for line in self._backup(step, state, q_values)]))
 
     def added_to(self, report: Report) -> Report:
+        self._write_waiting()
         tables = [Table.of_text(title, [], lines) for title, lines in self.sections]
         flat = [
             (title, quantity, arithmetic.removeprefix("= "), result.removeprefix("= "))
@@ -83,8 +102,6 @@ class Explanation:
 
     def _sum(self, step: Iteration, row: int, value_of: Callable[[int], str]) -> str:
         _, next_states, chances, rewards = step.model.all_outcomes.take(np.array([row]))
-        self.terms += len(chances)
-        limits.SHOWN_STEPS.check(self.terms)
         if step.rescaled:
             chances = chances / chances.sum()
         # A reward that belongs to the action is paid in full, even if its rounded row sums to 0.9999.

@@ -37,11 +37,15 @@ class Trace:
         limits.SHOWN_STEPS.check(least_steps * len(states))
         self.model, self.states, self.digits = model, states, digits
         self.rows = [Row(given_values(model, initial_values)[states], [[] for _ in states], np.nan)]
+        self.ties = b""  # those of the last iteration
 
     def __call__(self, number: int, problem: object, step: Iteration) -> None:
         limits.SHOWN_STEPS.check(number * len(self.states))
         model, tied, evaluated = self.model, step.tied, None
-        best = [best_actions(model, tied, state) for state in self.states]
+        if (ties := tied.tobytes()) == self.ties and not model.stages:  # as in most iterations of a long run
+            best = self.rows[-1].best_actions
+        else:
+            best, self.ties = [best_actions(model, tied, state) for state in self.states], ties
         if step.evaluated is not None and step.sweeps is None:
             evaluated = list(map(model.action_name, step.evaluated[self.states]))
         gain = None if step.gain is None else step.gain[self.states]
