@@ -242,4 +242,4 @@ def _with_chances(solution: Solution, timeline: Timeline, policy: Any) -> Soluti
     from mdpplan.solvers.occupancy import chances_by_step
 
     chains = map(Follower(timeline, policy, is_plan=policy is solution.policy), timeline.stages(backwards=False))
-    return replace(solution, occupancy=chances_by_step(solution.model, chains))
+    return replace(solution, occupancy=chances_by_step(solution.model, chains, timeline.horizon))

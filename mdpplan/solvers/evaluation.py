@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from mdpplan.solvers.results import Choices, Evaluation, Solution
 from mdpplan.solvers.settings import Settings
 from mdpplan.solvers.settling import chain_of, chosen_discount, settle, signed
 from mdpplan.solvers.steps import difference
-from mdpplan.storage import Array
 
 
 def as_shown(model: Model, policy: Policy) -> dict[str, Any]:
@@ -60,18 +60,14 @@ class Follower:
         self.by_step = isinstance(self.given, np.ndarray) and self.given.ndim == 2
         if self.by_step and self.given.shape[1] < timeline.horizon:
             raise MdpError(f"the policy covers {self.given.shape[1]} steps to go, expected {timeline.horizon}")
-        self.actions: dict[int, Array] = {}  # for each stage at which they changed
         self._latest: tuple[Problem, Problem] | None = None
 
     def __call__(self, stage: Stage) -> Problem:
         if self.by_step or not self._latest or self._latest[0] is not stage.problem:
-            policy = self._policy_at(stage)
-            self._latest = stage.problem, chain_of(stage.model, stage.problem, policy)
-            self._actions = as_shown(stage.model, policy)["policy"]
-        self.actions[stage.number] = self._actions
+            self._latest = stage.problem, chain_of(stage.model, stage.problem, self.policy_at(stage))
         return self._latest[1]
 
-    def _policy_at(self, stage: Stage) -> Policy:
+    def policy_at(self, stage: Stage) -> Policy:
         timeline, given = self.timeline, self.given
         try:
             if self.by_step:
@@ -86,11 +82,13 @@ class Follower:
 def followed_to_horizon(timeline: Timeline, given: Any, settings: Settings) -> Solution:
     follower = Follower(timeline, given)
     own = plan(timeline, settings, follower)
-    for column in range(own.policy.shape[1]):
-        own.policy[:, -1 - column] = follower.actions[column]
-    return replace(
-        own, method="evaluate", randomised=follower.given if isinstance(follower.given, Randomised) else None
-    )
+    randomised = follower.given if isinstance(follower.given, Randomised) else None
+    last = None
+    for stage in islice(timeline.stages(backwards=False), own.policy.shape[1]):
+        if follower.by_step or stage.model is not last:
+            actions, last = as_shown(stage.model, follower.policy_at(stage))["policy"], stage.model
+        own.policy[:, -1 - stage.number] = actions
+    return replace(own, method="evaluate", randomised=randomised)
 
 
 def beside(own: Solution, proven: Solution, optimum: Solution) -> Evaluation:

@@ -51,11 +51,12 @@ def long_run_shares(model: Model, chain: Problem) -> Array:
     return run.shares(first_distribution(model)).clip(min=0)
 
 
-def chances_by_step(model: Model, chains: Iterable[Problem]) -> Array:
+def chances_by_step(model: Model, chains: Iterable[Problem], horizon: int) -> Array:
     """(S, H), with column i - 1 for i steps to go. The chains are those of the decisions, the first first."""
-    columns = [first_distribution(model)]
-    for chain in chains:
-        rows, following = chain.graph.rows, 0 * columns[-1]
-        np.add.at(following, rows.indices, rows.data * columns[-1].repeat(lengths_of(rows.indptr)))
-        columns.append(following)
-    return np.array(columns[-2::-1]).T
+    start = first_distribution(model)
+    columns = np.tile(0 * start, (horizon, 1))
+    columns[-1] = start
+    for to_go, chain in zip(range(horizon - 1, 0, -1), chains):
+        rows = chain.graph.rows
+        np.add.at(columns[to_go - 1], rows.indices, rows.data * columns[to_go].repeat(lengths_of(rows.indptr)))
+    return columns.T

@@ -8,7 +8,7 @@ import numpy as np
 from mdpplan.model.rounding import RowSums
 from mdpplan.solvers.graph import Graph
 from mdpplan.storage import Array, Rows, Sparse, best_storage
-from mdpplan.storage.segments import first_true, lengths_of, magnitude, reduce_each, spans, starts_of
+from mdpplan.storage.segments import first_true, lengths_of, magnitude, spans, starts_of
 
 UNIT = 2.0**-53  # the relative error of one rounding
 
@@ -105,16 +105,15 @@ class Problem(NamedTuple):
         rows, starts = spans(self.starts[states], self.starts[states + 1] - self.starts[states])
         available = self.rewards[rows] > -np.inf
         rows, starts = rows[available], starts_of(available)[starts]
-        links = self.graph.links.take(rows)
-        places = states.searchsorted(links.indices).clip(max=len(states) - 1)
-        stays = states[places] == links.indices
-        leaving = np.where(stays, 0, links.data)
-        paid = reduce_each(np.add, np.where(stays, 0, links.data * values[links.indices]), links.indptr)
-        endings = reduce_each(np.add, leaving, links.indptr) + (0 if self.endings is None else self.endings[rows])
-        transitions = best_storage(Sparse(links.data, places, links.indptr, len(states)).keeping(stays))
-        part = self.with_rows(transitions, self.rewards[rows] + self.discount * paid, starts, endings)
-        part = part.paying(part.rewards)
-        return part._replace(sums=self.sums._replace(least=0.0)) if leaving.any() else part, rows
+        links, places = self.graph.links.take(rows), np.zeros(self.states, np.int32)
+        places[states] = np.arange(1, len(states) + 1)
+        columns = places[links.indices] - 1
+        leaving = links.keeping(columns < 0)
+        endings = leaving.survey().sums + (0 if self.endings is None else self.endings[rows])
+        transitions = best_storage(Sparse(links.data, columns, links.indptr, len(states)).keeping(columns >= 0))
+        rewards = leaving.affine(self.rewards[rows], self.discount, values)
+        part = self.with_rows(transitions, rewards, starts, endings).paying(rewards)
+        return part._replace(sums=self.sums._replace(least=0.0)) if leaving.entries else part, rows
 
     def renumbered(self, order: Array) -> "Renumbering":
         """The same problem with its states in this order. Passes over memory in its order are several times quicker."""
@@ -127,12 +126,17 @@ class Problem(NamedTuple):
         return Renumbering(problem, order, places, rows, self.starts)
 
     def unscattered(self) -> "Renumbering | None":
-        """In the order of its components' search, if it is large and cyclic, and its states are in no useful order."""
+        """In the order of its components' search, if it is large and cyclic, and that brings neighbours together."""
         if self.states < 20_000 or self.exact or self.graph.components.sizes.max() < 1000:
             return None
-        order = self.graph.components.states
-        jumps = abs(order[1::100] - order[:-1:100])
-        if np.median(jumps) < self.states / 8:
+        order, links = self.graph.components.states, self.graph.links
+        sample = np.arange(0, links.entries, links.entries // 1000 + 1, dtype=links.indptr.dtype)
+        sources, targets = self.graph.owners[links.indptr.searchsorted(sample, "right") - 1], links.indices[sample]
+        if (far := np.median(abs(sources - targets))) < self.states / 8:
+            return None
+        places = np.empty_like(order)
+        places[order] = np.arange(self.states)
+        if np.median(abs(places[sources] - places[targets])) > far / 2:  # as on a random graph, where no order does
             return None
         renumbering = self.renumbered(order)
         in_order = np.arange(self.states, dtype=np.int32)
