@@ -192,3 +192,10 @@ def test_one_line_errors(run, arguments, message):
     status, out, err = run(f"sweep {arguments}")
     assert (status in (1, 2), out, err.count("\n")) == (True, "", 1)
     assert message in err
+
+
+def test_rows_share_one_layout_and_a_bad_horizon_is_refused_first(folder):
+    rows = mdpplan.sweep("four-by-three.txt", "noise", [0, 0.1, 0.2]).rows
+    assert len({id(row.layout) for row in rows}) == 1
+    with pytest.raises(mdpplan.MdpError, match="too many steps"):
+        mdpplan.sweep(lambda _: pytest.fail("a model was made"), "horizon", [5, 10**7 + 1])

@@ -55,7 +55,7 @@ def _sweep(varied: dict[str, Any], file: str, request: Request) -> Finding:
         return sweep_figure(file, found)
 
     found = sweeping.sweep(file, **varied, **request.solving, **request.reading, progress=progress)
-    model = found.rows[0].model
+    model = found.rows[0].layout
     notes = found.notes if found.name in sweeping.SOLVER_OPTIONS else (*request.notes(model), *found.notes)
     return Finding(sweep_report(file, found, request.output.digits), list(dict.fromkeys(notes)), figure=figure)
 

@@ -23,16 +23,16 @@ def sweep_report(file: str, sweep: Sweep, digits: int) -> Report:
 
 def parameter_name(sweep: Sweep) -> str:
     """As it is typed in the command."""
-    return sweep.name.replace("_", "-") if sweep.rows[0].model.grid else sweep.name
+    return sweep.name.replace("_", "-") if sweep.rows[0].layout.grid else sweep.name
 
 
 def value_name(sweep: Sweep) -> str:
-    return "mean_value" if sweep.rows[0].model.start is None else "start_value"
+    return "mean_value" if sweep.rows[0].layout.start is None else "start_value"
 
 
 def _heading(file: str, sweep: Sweep) -> dict[str, str]:
     first, last = sweep.rows[0], sweep.rows[-1]
-    heading = introduction(file, first.model) if sweep.has_one_layout else {"file": file}
+    heading = introduction(file, first.layout) if sweep.has_one_layout else {"file": file}
     if sweep.name != "discount":
         heading["discount"] = spelled(first.discount)
     if sweep.horizon:
@@ -67,7 +67,7 @@ def _table(sweep: Sweep, most_changes: int | None) -> Table:
             ("seconds", Words([f"{row.seconds:.3f}" for row in rows], right=True)),
         ]
     if not sweep.has_one_layout:
-        columns.insert(1, ("states", np.array([len(row.model.states) for row in rows])))
+        columns.insert(1, ("states", np.array([len(row.layout.states) for row in rows])))
     columns.append(("changes", Words([_changes(row, most_changes) for row in rows])))
     return Table("", [name for name, _ in columns], [column for _, column in columns])
 
@@ -79,10 +79,10 @@ def _changes(row: Row, most: int | None) -> str:
 
 def _first_policy(sweep: Sweep, digits: int) -> Table:
     row, title = sweep.rows[0], "policy in the first range"
-    actions = named(row.model.actions, row.policy)
-    if row.model.grid:
-        return maps_of(row.model, {title: actions}, Notation(digits))[0]
-    return Table.of({"state": named(row.model.states), "action": actions}, title)
+    actions = named(row.layout.actions, row.policy)
+    if row.layout.grid:
+        return maps_of(row.layout, {title: actions}, Notation(digits))[0]
+    return Table.of({"state": named(row.layout.states), "action": actions}, title)
 
 
 def _record(file: str, sweep: Sweep) -> dict[str, Any]:
@@ -94,7 +94,7 @@ def _record(file: str, sweep: Sweep) -> dict[str, Any]:
     record["breakpoints"] = np.array(list(map(_plain, sweep.breakpoints)))
     record["rows"] = [_row_record(sweep, row) for row in sweep.rows]
     if sweep.has_one_layout:
-        record |= {"states": first.model.states, "actions": first.model.actions}
+        record |= {"states": first.layout.states, "actions": first.layout.actions}
         record["policies"] = Indexes(np.array([row.policy for row in sweep.rows]))
     return record
 

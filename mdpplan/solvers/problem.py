@@ -130,7 +130,7 @@ class Problem(NamedTuple):
         if self.states < 20_000 or self.exact or self.graph.components.sizes.max() < 1000:
             return None
         order, links = self.graph.components.states, self.graph.links
-        sample = np.arange(0, links.entries, links.entries // 1000 + 1, dtype=links.indptr.dtype)
+        sample = np.random.default_rng(0).integers(0, links.entries, 1000, links.indptr.dtype)
         sources, targets = self.graph.owners[links.indptr.searchsorted(sample, "right") - 1], links.indices[sample]
         if (far := np.median(abs(sources - targets))) < self.states / 8:
             return None

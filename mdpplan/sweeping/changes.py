@@ -34,7 +34,7 @@ def rows_of(solver: Solver, pieces: list[Piece]) -> list[Row]:
 
 def _carried(source: Piece, target: Piece) -> Array:
     """The policy of one piece in the model of another, by the names of states and actions."""
-    old, new = source.left.row.model, target.left.row.model
+    old, new = source.left.row.layout, target.left.row.layout
     if same_layout(old, new):
         return source.policy
     numbers = {name: number for number, name in enumerate(new.actions)}
@@ -45,7 +45,7 @@ def _carried(source: Piece, target: Piece) -> Array:
 
 def _changes(before: Piece, after: Piece) -> list[Change]:
     """In the states that both have, but for those in which either action will do on both sides."""
-    old, new = before.left.row.model, after.left.row.model
+    old, new = before.left.row.layout, after.left.row.layout
     carried = _carried(before, after)
     differs = (carried != after.policy) & (carried != ABSENT)
     if same_layout(old, new):

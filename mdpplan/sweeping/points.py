@@ -3,7 +3,6 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ class Point:
     regrets: Array  # |V*(s) - Q*(s, a)|, and exactly 0 where a ties for best
 
     @classmethod
-    def of(cls, parameter: Any, model: Model, solution: Solution, seconds: float) -> "Point":
+    def of(cls, parameter: Any, layout: Model, solution: Solution, seconds: float) -> "Point":
         assert solution.choices
         choices = solution.choices
         values, policy = solution.values.ravel(), solution.policy.ravel()  # with a horizon, they are one column
@@ -39,7 +38,8 @@ class Point:
             regrets = abs(values.repeat(lengths_of(choices.starts)) - choices.q_values.ravel()).astype(np.float32)
         regrets = np.fmin(regrets, 1e30).clip(1e-30) * ~choices.tied.ravel()
         facts = solution.discount, solution.iterations, seconds, solution.error_bound
-        return cls(Row(parameter, None, model, values, policy, [], *facts), choices.starts, choices.actions, regrets)
+        pairs = (choices.starts, choices.actions) if layout.stages else (layout.starts, layout.row_actions)
+        return cls(Row(parameter, None, layout, values, policy, [], *facts), *pairs, regrets)
 
     @property
     def at(self) -> Any:
@@ -70,13 +70,11 @@ class Solver:
         if not isinstance(model, Model):
             raise UsageError(f"at {self._named(parameter)}: expected a Model, got {type(model).__name__}")
         settings = self.fixed | ({self.name: parameter} if self.name in SOLVER_OPTIONS else {})
-        if self.name == "horizon" and not (isinstance(parameter, Integral) and int(parameter) >= 1):
-            raise UsageError(f"a horizon is a whole number from 1, got {parameter}")
         if self.name == "horizon" and model.stages and parameter != model.stages.count:
             raise MdpError(f"cannot vary the horizon: the model's stages fix it at {model.stages.count}")
         self.horizon = settings["horizon"] or (model.stages.count if model.stages else None)
         discount = chosen_discount(model, settings["discount"], self.horizon)
-        if near and not same_layout(near.row.model, model):
+        if near and not same_layout(near.row.layout, model):
             if self.is_range:
                 raise MdpError(f"at {self._named(parameter)} the model has other states or actions: give a list")
             near = None
@@ -88,7 +86,8 @@ class Solver:
         except (NoFiniteAnswer, Unproven) as error:
             advice = "; or narrow the range" if self.is_range and isinstance(error, Unproven) else ""
             raise type(error)(f"at {self._named(parameter)}: {error}{advice}") from None
-        point = Point.of(parameter, model, solution, time.perf_counter() - began)
+        layout = near.row.layout if near and near.row.layout.start == model.start else model
+        point = Point.of(parameter, layout, solution, time.perf_counter() - began)
         self.curve.append((parameter, point.row.start_value))
         self.notes |= dict.fromkeys(model.notes + solution.notes)
         return point
@@ -114,7 +113,7 @@ class Solver:
         if self.horizon or row.discount < 1 or np.array_equal(policy, row.policy):
             return True
         try:
-            own = api.policy_values(row.model, policy, discount=row.discount)
+            own = api.policy_values(self.family(point.at), policy, discount=row.discount)
         except (NoFiniteAnswer, Unproven):
             return False
         values, optimal = own.values.astype(float), row.values.astype(float)

@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
     parameter: Any
     until: float | None
-    model: Model
+    layout: Model  # for its states, actions and start; to spare memory, rows that agree in those share one
     values: Array  # at `parameter`
     policy: Array  # as like its neighbours' as ties allow
     changes: list[Change]  # from the row before
@@ -35,7 +35,7 @@ class Row(NamedTuple):
     @property
     def start_value(self) -> Any:
         """The start state's value or, with no start, the mean of all."""
-        return self.values.sum() / len(self.values) if self.model.start is None else self.values[self.model.start]
+        return self.values.sum() / len(self.values) if self.layout.start is None else self.values[self.layout.start]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Sweep:
     @cached_property
     def has_one_layout(self) -> bool:
         """Whether all the rows' models have the same states and actions, as they always do in a range."""
-        return all(same_layout(self.rows[0].model, row.model) for row in self.rows[1:])
+        return all(same_layout(self.rows[0].layout, row.layout) for row in self.rows[1:])
 
     @property
     def breakpoints(self) -> list[Any]:
