@@ -23,8 +23,9 @@ from mdpplan.storage.segments import magnitude
 
 TINY = 1e-270  # smaller values are bounded as if they were this large
 # The check has room for the rounding of `w` itself only if each residual is raised by a little. Much of that adds up
-# along a policy that dawdles, and little of it takes longer to solve for, so these shares of it are tried in turn.
-HEADROOMS = 1, 1e-6, 1e-12
+# along a policy that dawdles, and little of it takes longer to solve for, so these shares of it are tried in turn,
+# each for so many rounds on a large component. The first can spend hundreds in finding ever longer ways to dawdle.
+HEADROOMS = (1, 10), (1e-6, None), (1e-12, None), (1, None)
 LEEWAY = 0.6  # the share of the headroom by which `w` may fall short of the best
 LEVEL = 1e-12  # values that differ by this share are on one plateau
 STEP_COST = 1e-18  # as a share of the values; it tells against runs that are too long to be proven
@@ -108,11 +109,11 @@ class Certificate:
         headroom = rounding + 0.1 * abs(gains[policy]) + 1e-20 * TINY
         if not problem.pointwise:  # an iterative solver's error is alike in all states
             headroom[:] = headroom.max()
-        for share in HEADROOMS:
-            if share > HEADROOMS[-1] and self.enough < share * best[0] < math.inf:
+        for share, rounds in HEADROOMS:
+            if share > 1e-12 and self.enough < share * best[0] < math.inf:
                 continue  # the excess shrinks at most in step with the headroom
             raised = gains + (share * headroom)[problem.graph.owners]
-            excess, _ = by_components(problem._replace(rewards=raised), policy, share * headroom * LEEWAY)
+            excess, _ = by_components(problem._replace(rewards=raised), policy, share * headroom * LEEWAY, rounds)
             drifts, noise = _residuals(problem, excess)
             lowered = np.negative(np.add(drifts, noise, out=drifts), out=drifts)
             if (gains < lowered).all():

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
@@ -57,9 +58,9 @@ def while_finite(steps: Iterator[Step]) -> Iterator[Step]:
         yield from steps
 
 
-def last_step(problem: Problem, start: Start) -> Step:
-    """Run policy iteration to its end, on such a problem."""
-    return deque(while_finite(policy_iteration(problem, start)), maxlen=1)[0]
+def last_step(problem: Problem, start: Start, rounds: int | None = None) -> Step:
+    """Run policy iteration on such a problem, to its end or for so many rounds."""
+    return deque(islice(while_finite(policy_iteration(problem, start)), rounds), maxlen=1)[0]
 
 
 class History:

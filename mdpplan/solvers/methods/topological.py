@@ -27,29 +27,33 @@ def topological(problem: Problem, start: Start) -> Iterator[Step]:
     yield Step(values, bellman_backup(problem, values), policy, sweeps=None, route="policy iteration by components")
 
 
-def by_components(problem: Problem, policy: Array, margins: Array | None = None) -> tuple[Array, Array]:
-    """The optimal values and a policy, from a `policy` that finishes. Gains within a state's margin may be left."""
+def by_components(
+    problem: Problem, policy: Array, margins: Array | None = None, rounds: int | None = None
+) -> tuple[Array, Array]:
+    """The optimal values and a policy, from a `policy` that finishes.
+
+    Gains within a state's margin may be left, and so may those that a large component takes more `rounds` to find.
+    """
     values, policy = problem.zeros(), policy.astype(problem.starts.dtype)
     margins = problem.zeros() if margins is None else margins
     if nearer := problem.unscattered():
-        values, policy = by_components(nearer.problem, nearer.policy(policy), margins[nearer.order])
+        values, policy = by_components(nearer.problem, nearer.policy(policy), margins[nearer.order], rounds)
         return values[nearer.places], nearer.original_policy(policy)
     states, starts = problem.graph.components
     largest = problem.states if compiled.present("numba") else INTERPRETED_STATES
     arguments = problem.graph.arrays, equations_of(problem), problem.tie, margins, policy, values, scratch_for(problem)
     cyclic = 1 - np.count_nonzero(problem.graph.components.sizes == 1) / problem.states
-    done, turns = 0, problem.graph.links.entries * (2 + 60 * cyclic)
-    while (done := compiled.run_loop(_solve_in_order, turns, states, starts, done, largest, *arguments)) < len(
-        starts
-    ) - 1:
+    turns = problem.graph.links.entries * (2 + 60 * cyclic)
+    done = compiled.run_loop(_solve_in_order, turns, states, starts, 0, largest, *arguments)
+    while done < len(starts) - 1:
         members = np.sort(states[starts[done] : starts[done + 1]])
         part, rows = problem.within(members, values)
         start = Start(part.zeros(), rows.searchsorted(policy[members]), float(margins[members].min()), patience=0)
         if part.discount == 1:
             start = start._replace(policy=part.graph.made_to_finish(start.first_policy(part)))
-        step = last_step(part, start)
+        step = last_step(part, start, rounds)
         values[members], policy[members] = step.basis, rows[step.evaluated]
-        done, turns = done + 1, 0 * turns
+        done = compiled.run_loop(_solve_in_order, 0, states, starts, done + 1, largest, *arguments)
     return values, policy
 
 
