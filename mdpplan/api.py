@@ -108,7 +108,7 @@ def evaluate_policy(
     model: Models, policy: Any, discount: "Number | None" = None, tolerance: float | None = None, **options: Any
 ) -> Evaluation:
     """The values of a policy, and its loss. It may be randomised or, with a `horizon`, (S, H)."""
-    from mdpplan.solvers.evaluation import beside
+    from mdpplan.solvers.given_policy import beside
 
     own = _followed(model, policy, options | {"discount": discount, "tolerance": tolerance})
     if own.horizon:
@@ -126,7 +126,7 @@ def evaluate_policy(
 def average_reward(model: Model, tolerance: float | None = None, policy: Any = None, **options: Any) -> AverageSolution:
     """The best long-run reward per step from each state, with its bias and policy; or those of a given `policy`."""
     from mdpplan.solvers.criteria import average
-    from mdpplan.solvers.evaluation import as_shown
+    from mdpplan.solvers.given_policy import as_shown
 
     allowed, where = ["tolerance", "occupancy", "watch"], "to a given policy's average reward"
     if policy is None:
@@ -208,7 +208,7 @@ def _proven(solution: Solution, what: str) -> Solution:
 
 
 def _followed(model: Models, policy: Any, options: dict[str, Any]) -> Solution:
-    from mdpplan.solvers.evaluation import followed_for_ever, followed_to_horizon
+    from mdpplan.solvers.given_policy import followed_for_ever, followed_to_horizon
 
     if _has_horizon(model, options.get("horizon")) or not isinstance(model, Model):
         settings = Settings.of(options, WITH_HORIZON, "with a horizon")
@@ -238,7 +238,7 @@ def _with_visits(solution: Solution, policy: Any) -> Solution:
 
 
 def _with_chances(solution: Solution, timeline: Timeline, policy: Any) -> Solution:
-    from mdpplan.solvers.evaluation import Follower
+    from mdpplan.solvers.given_policy import Follower
     from mdpplan.solvers.occupancy import chances_by_step
 
     chains = map(Follower(timeline, policy, is_plan=policy is solution.policy), timeline.stages(backwards=False))

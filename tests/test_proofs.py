@@ -11,10 +11,9 @@ from mdpplan.model import Draft, Outcomes
 from mdpplan.model.names import Names
 from mdpplan.solvers import bounds
 from mdpplan.solvers.bellman import bellman_backup
-from mdpplan.solvers.criteria import total_bounds
 from mdpplan.solvers.criteria.reach import Reach, Target
-from mdpplan.solvers.criteria.total import TotalReward
-from mdpplan.solvers.criteria.total_bounds import Certificate
+from mdpplan.solvers.criteria.total import TotalReward, certificate
+from mdpplan.solvers.criteria.total.certificate import Certificate
 from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.methods.policy_iteration import improve
 from mdpplan.solvers.settling import settle
@@ -111,7 +110,7 @@ PLATEAU = TABLE + "a,go,b,.5,0\na,go,c,.5,0\na,cross,b,1,0\nb,go,a,.5,0\nb,go,c,
     ids=["uneven", "paying", "ending"],
 )
 def test_merging_a_plateau_hides_nothing_that_is_above_the_values(read, monkeypatch, rows, values, gap):
-    monkeypatch.setattr(total_bounds, "LARGE", 0)
+    monkeypatch.setattr(certificate, "LARGE", 0)
     problem = settle(read(PLATEAU + rows), 1.0)
     proof = Certificate(problem, np.array(values, float), enough=math.inf)
     assert gap <= proof.margin_above(problem.starts[:-1])[0] < 3 * gap
@@ -179,3 +178,18 @@ def test_a_plans_loss_bound_adds_up_what_every_tie_gives_away():
     plan = mdpplan.finite_horizon(steps * 20)
     assert not plan.policy.any()
     assert 20 * (36 + 18) * unit <= plan.policy_loss_bound < 1e-12
+
+
+def test_a_gamble_that_rounds_to_fair_makes_no_plateau(read):
+    """Each play gains 9e-17, which doubles cannot see, and the best policy plays some 1e19 times."""
+    rows = ["0,leave,g,1,1", "0,play,1,0.9,0", "0,play,g,0.1,1"]
+    for s in range(1, 20):
+        rows += [
+            f"{s},leave,{s - 1},1,0",
+            f"{s},play,{min(s + 1, 19)},0.9,1.0000000000000001",
+            f"{s},play,{s - 1},0.1,-9",
+        ]
+    text = TABLE + "\n".join(rows)
+    rough, exact = (mdpplan.solve(read(text, exact=exact), 1) for exact in (False, True))
+    assert exact.values[0] > 1000
+    assert abs(rough.values[0] - exact.values[0]) <= rough.error_bound

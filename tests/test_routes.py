@@ -15,7 +15,7 @@ from scipy.sparse.linalg import spsolve
 
 import mdpplan
 from mdpplan.solvers import shortcuts
-from mdpplan.solvers.criteria import total_bounds
+from mdpplan.solvers.criteria.total import certificate
 from mdpplan.solvers.graph import end_components as graph_analysis
 from mdpplan.solvers.linear import preconditioners
 from mdpplan.solvers.linear.bicgstab import bicgstab
@@ -167,8 +167,8 @@ def test_the_certificate_finds_how_far_wrong_values_are():
     problem = settle(model_of(successors, 1, [[-1, -1.5], [-1, -1], [-1, -1], [0, 0]]), 1.0)
     problem, _ = problem.within(np.arange(3), np.zeros(4))
     values, policy = np.array([-3.0, -2, -0.75]), problem.starts[:-1]
-    assert 0.5 <= total_bounds.Certificate(problem, values, 0).margin_above(policy)[0] < 0.51
-    assert 0.25 <= total_bounds.Certificate(problem, values, 0).margin_below(policy) < 0.26
+    assert 0.5 <= certificate.Certificate(problem, values, 0).margin_above(policy)[0] < 0.51
+    assert 0.25 <= certificate.Certificate(problem, values, 0).margin_below(policy) < 0.26
 
 
 @pytest.mark.parametrize("name", ["field", "labyrinth"])

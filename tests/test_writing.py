@@ -97,4 +97,5 @@ def test_fractions_are_kept_or_said_to_be_rounded(run, folder):
     for target in "rounded.csv", "rounded.npz":
         assert "fractions such as 1/3 are rounded" in run(f"convert third.csv {target}").err
     assert run("convert third.csv kept.csv --exact").err == ""
+    assert run("convert third.csv - --exact -g 1/3").out.startswith("# discount: 1/3\n")
     assert run("pi kept.csv --exact --start a --only start").out == "25/4\n"  # v = 1 + 0.9 (v/3 + 0.6 v)

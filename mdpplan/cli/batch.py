@@ -14,7 +14,7 @@ from mdpplan.cli.console import Bar, Status, describe, note_lines, say
 from mdpplan.cli.destinations import Pieces, files_for, output_stream, protect, stems, write, write_files
 from mdpplan.cli.request import Output, Request
 from mdpplan.errors import MdpError, UsageError
-from mdpplan.formats.files import replacing
+from mdpplan.formats.text.files import replacing
 from mdpplan.formats.text.source import shown_name
 from mdpplan.output.render import FORMATS, whole
 from mdpplan.output.report import Report, Style

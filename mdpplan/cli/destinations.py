@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
 from mdpplan.errors import UsageError
-from mdpplan.formats.files import replacing
+from mdpplan.formats.text.files import replacing
 from mdpplan.output.render import FORMATS
 from mdpplan.output.report import Style
 

@@ -30,7 +30,9 @@ EXAMPLES = {
 TARGET = own.setting(
     "--to", "--format", "to", type=Choice(WRITTEN), help="The format. Default: by suffix (.txt is matrix)."
 )
-DISCOUNT = shared.problem.setting("-g", "--discount", type=Quantity(0, 1), help="The discount to record in the file.")
+DISCOUNT = shared.problem.setting(
+    "-g", "--discount", type=Quantity(0, 1, fractions=True), help="The discount to record in the file."
+)
 SIZES = {
     "states": "random, forest: the number of states.",
     "actions": "random: the number of actions.",
@@ -154,7 +156,8 @@ def _copy(text: bytes, output: str | None) -> int:
 def _write(
     model: Model, request: Request, output: str | None, to: str | None, name: str, notes: tuple[str, ...] = ()
 ) -> int:
-    model = model if request.discount is None else replace(model, discount=request.discount)
+    if request.discount is not None:
+        model = replace(model, discount=request.discount if model.transitions.exact else float(request.discount))
     if output and output != "-":
         if not to and suffix_of(output) not in SUFFIXES:
             raise UsageError(f"the name {output} suggests no format: add --to {'|'.join(WRITTEN)}")

@@ -11,9 +11,9 @@ from types import ModuleType
 from typing import Any, BinaryIO, NamedTuple
 
 from mdpplan.errors import Fault, FileError, MdpError, UsageError, blaming, flag
-from mdpplan.formats.files import Path, replacing
 from mdpplan.formats.reading import Reading
 from mdpplan.formats.text import signs
+from mdpplan.formats.text.files import Path, replacing
 from mdpplan.formats.text.source import Source
 from mdpplan.model import Model
 

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from mdpplan.errors import UsageError
-from mdpplan.formats.files import Path
+from mdpplan.formats.text.files import Path
 from mdpplan.formats.text.source import Source
 from mdpplan.model import Model
 from mdpplan.sweeping.changes import rows_of

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from mdpplan.errors import MdpError
-from mdpplan.formats.files import Path
 from mdpplan.formats.reading import Reading
 from mdpplan.formats.table import columns as meanings
 from mdpplan.formats.table.arrow_reader import read_with_arrow
@@ -21,6 +20,7 @@ from mdpplan.formats.table.naming import case_twins, misnamed, names_of, positio
 from mdpplan.formats.table.python_reader import read_with_python
 from mdpplan.formats.table.rewards import read_rewards
 from mdpplan.formats.table.writer import write
+from mdpplan.formats.text.files import Path
 from mdpplan.formats.text.settings import stated_discount
 from mdpplan.formats.text.source import Source
 from mdpplan.model import END, Draft, Listing, Model

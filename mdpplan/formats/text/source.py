@@ -12,7 +12,7 @@ from typing import IO, Any, NoReturn, Self, SupportsInt, cast
 
 from mdpplan import limits
 from mdpplan.errors import Fault, FileError, MdpError, UsageError
-from mdpplan.formats.files import Path
+from mdpplan.formats.text.files import Path
 
 BLOCK = 1 << 20  # characters
 MOST_FAULTS = 10_000

@@ -1,4 +1,4 @@
-"""A file per criterion: what is optimal, and how that is proven."""
+"""A file or folder per criterion: what is optimal, and how that is proven."""
 
 import math
 from abc import ABC, abstractmethod

@@ -10,8 +10,8 @@ import numpy as np
 from mdpplan.model import Model
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.bounds import MARGIN, row_noise
-from mdpplan.solvers.criteria.quotient import merge
-from mdpplan.solvers.criteria.total_bounds import solved
+from mdpplan.solvers.criteria.total.certificate import solved
+from mdpplan.solvers.criteria.total.quotient import merge
 from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.linear.evaluator import HUGE
 from mdpplan.solvers.linear.long_run import LongRun

@@ -14,8 +14,8 @@ from mdpplan import limits
 from mdpplan.model import Model
 from mdpplan.solvers.bellman import Backup, compared
 from mdpplan.solvers.criteria import Answer
-from mdpplan.solvers.criteria.quotient import Known
 from mdpplan.solvers.criteria.total import TotalReward
+from mdpplan.solvers.criteria.total.quotient import Known
 from mdpplan.solvers.graph import NEVER, Graph
 from mdpplan.solvers.graph.end_components import sure_to_finish
 from mdpplan.solvers.methods.backward_induction import backward_induction

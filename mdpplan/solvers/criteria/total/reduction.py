@@ -9,8 +9,8 @@ import numpy as np
 
 from mdpplan.solvers.bellman import action_values, tied_rows
 from mdpplan.solvers.bounds import row_noise
-from mdpplan.solvers.criteria.quotient import STOP, Quotient, merge, merge_loops
-from mdpplan.solvers.criteria.total_bounds import solved
+from mdpplan.solvers.criteria.total.certificate import solved
+from mdpplan.solvers.criteria.total.quotient import STOP, Quotient, merge, merge_loops
 from mdpplan.solvers.graph import NEVER
 from mdpplan.solvers.graph.end_components import end_components, sure_to_finish
 from mdpplan.solvers.linear.evaluator import policy_values

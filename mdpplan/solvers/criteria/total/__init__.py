@@ -15,9 +15,9 @@ from mdpplan.model.names import counted
 from mdpplan.solvers.bellman import Backup, action_values, bellman_backup, compared, tied_rows
 from mdpplan.solvers.bounds import MARGIN, Estimate, backup_noise
 from mdpplan.solvers.criteria import Answer, Criterion
-from mdpplan.solvers.criteria.quotient import Known, Quotient
-from mdpplan.solvers.criteria.reduction import DeadEnds, NoTotal, Reduction, reduce
-from mdpplan.solvers.criteria.total_bounds import Certificate, optimal_step, sizes_of
+from mdpplan.solvers.criteria.total.certificate import Certificate, optimal_step, sizes_of
+from mdpplan.solvers.criteria.total.quotient import Known, Quotient
+from mdpplan.solvers.criteria.total.reduction import DeadEnds, NoTotal, Reduction, reduce
 from mdpplan.solvers.methods import Method
 from mdpplan.solvers.methods.policy_iteration import while_finite
 from mdpplan.solvers.problem import UNIT, Problem

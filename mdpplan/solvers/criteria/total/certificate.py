@@ -11,7 +11,7 @@ from collections import deque
 import numpy as np
 
 from mdpplan.solvers.bounds import MARGIN, Estimate, row_noise
-from mdpplan.solvers.criteria.quotient import Quotient, merge_plateaus
+from mdpplan.solvers.criteria.total.quotient import Quotient, merge_plateaus
 from mdpplan.solvers.methods.automatic import automatic
 from mdpplan.solvers.methods.policy_iteration import while_finite
 from mdpplan.solvers.methods.topological import by_components
@@ -69,7 +69,9 @@ class Certificate:
         """
         problem, values = self.problem, self.values
         free = (problem.rewards <= 0) & (-problem.rewards <= 16 * row_noise(problem, values).max())
-        return merge_plateaus(problem, free, values, LEVEL * self._scales)
+        # A gamble that seems fair may gain a rounding each time, which dawdling would add up. Then merge only loops.
+        levels = np.full(problem.states, -1.0) if problem.reward_error else LEVEL * self._scales
+        return merge_plateaus(problem, free, values, levels)
 
     def _relaxed_margin(self, relaxed: Quotient, policy: Array) -> tuple[float, float]:
         if not relaxed.changed:
