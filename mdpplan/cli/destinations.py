@@ -92,5 +92,5 @@ def output_stream(path: str | None) -> Iterator[BinaryIO]:
         with replacing(path) as stream:
             yield stream
     else:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:  # buffered, even under PYTHONUNBUFFERED
+            yield stream

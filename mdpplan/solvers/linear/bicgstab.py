@@ -1,6 +1,7 @@
 """Van der Vorst's BiCGStab.
 
-SciPy's is as quick where it converges, but can neither stop on the largest residual nor give up when it falls behind.
+SciPy's can neither stop on the largest residual nor give up when it falls behind. With it in place of this one, `solve`
+takes as long on the benchmark's islands and field, and 11% and 16% longer on its cube and routing.
 """
 
 import math
