@@ -141,3 +141,9 @@ def test_goals_on_a_map(run, folder, cells, options, said):
 
 def test_a_whole_property_is_not_a_goal(run):
     assert 'only the states, as "rich"' in run("""reach gambler.prism --set N=4,p=0.5 --goal 'Pmax=? [F "rich"]'""").err
+
+
+def test_a_plan_by_time_could_run_either_way(evaluate):
+    plan = "t,state,action\n" + "".join(f"{t},{state},{'xy'[t - 1]}\n" for t in (1, 2) for state in "abc")
+    assert "which way its steps count" in evaluate("p.csv", "-H 2", file=plan)
+    assert evaluate("p.csv", "-H 2", file=plan.replace("t,", "steps_to_go,", 1))[0] == [1, 3]

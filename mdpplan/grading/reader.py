@@ -203,7 +203,8 @@ def read_part(source: Source, model: Model, horizon: int | None, kind: str) -> W
     if first.is_keyed and horizon == len(model.states) == words.shape[1]:
         raise MdpError(f"cannot tell whether its keys are steps or states: use {model.states.sample()}")
     direction = first_named([first.direction, found[0].direction])
-    if direction is Direction.EITHER and model.stages and not np.array_equal(words, words[:, ::-1]):
+    is_a_plan = bool(model.stages or (horizon and kind == "policy"))
+    if direction is Direction.EITHER and is_a_plan and not np.array_equal(words, words[:, ::-1]):
         raise MdpError(f"cannot tell which way its steps count: {LABEL_THE_STEPS}")
     words = words[:, ::-1] if direction is Direction.STAGES else words
     return Written(words if kind == "values" else None, words, first.counts_from, first.chances)
