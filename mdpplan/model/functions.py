@@ -1,6 +1,5 @@
 """Models from two Python functions, by a breadth-first search of all that can be reached."""
 
-from array import array
 from collections.abc import Callable, Hashable, Iterable
 from itertools import islice
 from numbers import Integral
@@ -37,6 +36,8 @@ def explore(
     start: Any, listed: Iterable[Any] | None, actions: Actions, step: Step, exact: bool, max_states: int
 ) -> Draft:
     """See `Model.from_function`. Values that are all integers are put in order, unless the states were listed."""
+    from array import array
+
     from mdpplan.storage.rational import fraction
 
     most_characters = limits.NAME_CHARACTERS.most * max(1, max_states / MAX_STATES)

@@ -18,7 +18,7 @@ class Dense(BaseRows):
         self.count = len(matrix if order is None else order)
         self.columns = matrix.shape[1]
         self.entries = self.count * self.columns
-        self.dtype = matrix.dtype
+        self.dtype, self.exact = matrix.dtype, matrix.dtype.hasobject
 
     def times(self, values: Array) -> Array:
         if self.order is None:

@@ -61,11 +61,8 @@ class BaseRows(ABC):
     columns: int
     entries: int
     dtype: np.dtype[Any]
+    exact: bool  # whether the entries are fractions
     cost = 1.0  # the work of one entry in a plain product
-
-    @property
-    def exact(self) -> bool:
-        return self.dtype.kind == "O"
 
     @abstractmethod
     def times(self, values: Array) -> Array:
@@ -121,17 +118,18 @@ class BaseRows(ABC):
             return self._compiled_backup(terms, ties or Ties(0, 0, -1), known or (np.empty(0), 0.0), into)
         backup = self._plain_backup(terms, ties)
         if into:
-            into.values[:], into.actions[:] = backup.values, into.row_actions[backup.policy]
+            into.values[...], into.actions[...] = backup.values, into.row_actions[backup.policy]
         return backup
 
     def _plain_backup(self, terms: Terms, ties: Ties | None) -> Backup:
         rewards, starts, discount, values = terms
         expected = self.times(values)
         q_values = rewards + (expected if discount == 1 else discount * expected)
-        best = np.maximum.reduceat(q_values, starts[:-1])
+        firsts = starts[:-1]
+        best = np.maximum.reduceat(q_values, firsts)
         if ties is None:
-            return Backup(best, starts[:-1])
-        gaps = best.repeat(lengths_of(starts)) - q_values
+            return Backup(best, firsts)
+        gaps = best.repeat(starts[1:] - firsts) - q_values
         policy = first_true(gaps <= ties.widest, starts)
         regret = 0.0
         if np.count_nonzero(gaps[policy]):

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 
 SHORT = 2_000  # elements
 
@@ -72,8 +71,10 @@ def extremes(numbers: Array) -> tuple[Any, Any]:
 
 
 def magnitude(numbers: Array) -> float:
-    least, greatest = extremes(numbers)
-    return float(max(abs(greatest), abs(least)))
+    if numbers.size < SHORT:
+        sizes = abs(numbers)
+        return float(sizes.item(sizes.argmax()))
+    return float(max(numbers.max(), -numbers.min()))
 
 
 def finite_magnitude(numbers: Array) -> float:

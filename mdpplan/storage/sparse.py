@@ -26,7 +26,7 @@ class Sparse(BaseRows):
         self.count = len(indptr) - 1
         self.columns = columns
         self.entries = len(data)
-        self.dtype = data.dtype
+        self.dtype, self.exact = data.dtype, data.dtype.hasobject
 
     @classmethod
     def of(cls, rows: "Sparse") -> Self:
