@@ -240,3 +240,14 @@ def test_where_every_greedy_policy_dawdles_one_that_does_not_is_found(monkeypatc
     chances = spsolve((eye_array(len(rewards)) - transitions).tocsc(), rewards)
     assert solution.error_bound < 1e-8
     assert [solution.start_value, chances[0]] == pytest.approx([1, 1], abs=1e-8)
+
+
+def test_the_chain_of_a_plan_at_each_step(read):
+    """With one step to go it is best to cash in, and with two to invest first."""
+    model = read(
+        "state,action,next_state,probability,reward\npoor,cash,poor,1,1\npoor,invest,rich,1,0\nrich,cash,rich,1,5"
+    )
+    plan = mdpplan.finite_horizon(model, 2)
+    assert [plan.chain(to_go).transitions.toarray()[0].tolist() for to_go in (1, 2, None)] == [[1, 0], [0, 1], [0, 1]]
+    with pytest.raises(mdpplan.MdpError, match="no column for 3 steps"):
+        plan.chain(3)

@@ -17,7 +17,7 @@ import mdpplan
 from mdpplan.solvers import shortcuts
 from mdpplan.solvers.criteria.total import certificate
 from mdpplan.solvers.graph import end_components as graph_analysis
-from mdpplan.solvers.linear import preconditioners
+from mdpplan.solvers.linear import elimination, evaluator, preconditioners
 from mdpplan.solvers.linear.bicgstab import bicgstab
 from mdpplan.solvers.linear.elimination import eliminated
 from mdpplan.solvers.linear.sweeps import Pace, sweep_while_brisk
@@ -26,6 +26,7 @@ from mdpplan.solvers.methods.inexact_policy_iteration import inexact_policy_iter
 from mdpplan.solvers.settling import settle
 from mdpplan.solvers.steps import Start
 from mdpplan.storage import compiled
+from mdpplan.worlds import families
 
 
 def model_of(successors, chances, rewards):
@@ -220,3 +221,42 @@ def test_copies_of_rows_that_lie_far_apart_are_left_as_they_are(monkeypatch):
     values = mdpplan.finite_horizon(mdpplan.Model.from_rows(transitions, rewards), 2, 1).values[:, -1]
     expected = (rewards + (transitions @ rewards.max(axis=1)).reshape(rewards.shape)).max(axis=1)
     assert values == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_shuffled_corridor_is_renumbered_and_a_random_graph_is_not(monkeypatch):
+    """Walking right at odds of 2 to 1 spends half the time in the last cell, and n cells take 3 n - 3 steps."""
+    monkeypatch.setattr(compiled, "threshold", 0)
+    size, generator = 20_001, np.random.default_rng(0)
+    names, cells = generator.permutation(size), np.arange(size)
+    ahead, behind = (csr_array((np.ones(size), (names, names[(cells + way).clip(0, size - 1)]))) for way in (1, -1))
+    moves = [(ahead + 2 * behind) / 3, (2 * ahead + behind) / 3]
+    model = mdpplan.Model.from_arrays(moves, 1.0 * (cells == names[-1]), start=names[0])
+    assert settle(model, 1.0).unscattered()
+    average, soonest = mdpplan.average_reward(model), mdpplan.reach(model, [names[-1]], reward="steps", minimize=True)
+    assert average.gain == pytest.approx(0.5) and (average.policy == 1).all()
+    assert average.bias.argmin() == names[0]
+    assert soonest.start_value == pytest.approx(3 * (size - 1) - 3, rel=1e-6)
+    assert settle(families.random(30_000), 1.0).unscattered() is None
+
+
+@pytest.mark.parametrize(
+    ("steps", "fans_out"), [(lambda s: (2 * s, 2 * s + 1), True), (lambda s: (s + 1, s + 200), False)]
+)
+def test_elimination_is_not_begun_where_paths_never_meet(steps, fans_out):
+    size = 100_000
+    successors = np.column_stack(steps(np.arange(size))).ravel() % size
+    marks, arrays = np.full(size, -1), (None, successors, np.arange(0, 2 * size + 1, 2), None)
+    assert elimination._fans_out(1, arrays, np.arange(size), marks) == fans_out
+    assert (marks == -1).all()
+
+
+def test_refinement_reaches_tiny_values_where_nothing_can_be_factorised(monkeypatch):
+    """Each step goes on with the chance 1/2, and only the last pays, so the values are the powers of 1/2."""
+    for owner, name in (preconditioners, "sparse_lu"), (evaluator, "eliminated"):
+        monkeypatch.setattr(owner, name, lambda *_: None)
+    size = 500
+    going_on = np.eye(size + 1, k=1) / 2
+    going_on[:, -1] += 1 - going_on.sum(axis=1)
+    chain = settle(mdpplan.Model.from_arrays([csr_array(going_on)], np.eye(size + 1)[-2]), 1 - 1e-15)
+    values = evaluator.policy_values(chain._replace(pointwise=True))
+    np.testing.assert_allclose(values[:-1], 0.5 ** np.arange(size)[::-1], rtol=1e-9)
