@@ -188,7 +188,7 @@ def test_other_spellings(read, clean, text):
         ("#####\nWSOGW\n", ":1: column 1: found '#'"),
         ("SOO\nOOO\n", "no goal"),
         ("SOG\nOOS\n", ":2: column 3: a second start"),
-        (gzip.compress(MATRIX.encode())[:-12], "cannot be read"),
+        (gzip.compress(MATRIX.encode(), mtime=0)[:-12], "cannot be read"),
         (b"PK\x03\x04 and no more", "a damaged npz file"),
     ],
 )  # fmt: skip

@@ -34,7 +34,7 @@ class Explanation:
         self.terms += self.terms_per_backup or self._terms_of_backup(step.model)
         if step.evaluated is not None and step.sweeps != 0:
             self.terms += int(step.model.all_outcomes.counts[step.model.rows_of(step.evaluated)[self.states]].sum())
-        limits.SHOWN_STEPS.check(self.terms)
+        limits.SHOWN_STEPS.check(self.terms + (step.least_length - number) * (self.terms_per_backup or 0))
         self.waiting.append((number, step))
         # Writing is slow, so it waits until the run is known to fit, unless the steps would outweigh their text.
         if len(self.states) < len(step.model.states):

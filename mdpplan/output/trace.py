@@ -40,7 +40,7 @@ class Trace:
         self.ties = b""  # those of the last iteration
 
     def __call__(self, number: int, problem: object, step: Iteration) -> None:
-        limits.SHOWN_STEPS.check(number * len(self.states))
+        limits.SHOWN_STEPS.check(step.least_length * len(self.states))
         model, tied, evaluated = self.model, step.tied, None
         if (ties := tied.tobytes()) == self.ties and not model.stages:  # as in most iterations of a long run
             best = self.rows[-1].best_actions

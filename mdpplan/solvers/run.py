@@ -14,6 +14,8 @@ from mdpplan.storage.segments import magnitude
 
 View = Callable[[Step], tuple[Model, Problem, Step]]  # a step as one on the user's own model
 
+LOOK_AHEAD_EVERY = 1000  # iterations
+
 
 class Rule:
     """When to stop. This one stops only at a cap on the iterations, or on the sweeps within them."""
@@ -33,6 +35,10 @@ class Rule:
         """A guess at how much of the run is done."""
         return 0.0
 
+    def least_length(self, number: int, step: Step) -> int:
+        """How many iterations the run is sure to take."""
+        return number
+
 
 class Ending(NamedTuple):
     iterations: int
@@ -44,7 +50,11 @@ def run(steps: Iterable[Step], rule: Rule, view: View, watch: Watcher | None) ->
     for number, step in enumerate(steps, 1):
         if watch:
             model, problem, shown = view(step)
-            watch(number, problem, Iteration(model, problem, shown, rule.share(number, step)))
+            watch(
+                number,
+                problem,
+                Iteration(model, problem, shown, rule.share(number, step), rule.least_length(number, step)),
+            )
         if stopped_by := rule(number, step):
             return Ending(number, step, stopped_by)
     return Ending(number, step, None)
@@ -84,6 +94,17 @@ class UntilSmallChange(Rule):
             return 0
         return math.log(first / min(max(step.change, goal), first)) / math.log(first / goal)
 
+    def least_length(self, number: int, step: Step) -> int:
+        """Once a plain sweep moves all values one way, the least move shrinks no faster than discount × row sum."""
+        problem, is_plain = self.problem, step.evaluated is None and not step.swept
+        slowest, fastest = (float(problem.discount) * total for total in (problem.sums.greatest, problem.sums.least))
+        if number % LOOK_AHEAD_EVERY or not (is_plain and 0 < fastest <= slowest < 1):
+            return number
+        moves, size = step.values - step.basis, magnitude(step.values) + step.change / (1 - slowest)
+        least, last = max(moves.min(), -moves.max()), 2 * max(self.tolerance, backup_noise(problem, size, size))
+        more = int(math.log(last / least) / math.log(fastest)) if 0 < last < least else 0
+        return min(number + more, self.cap or number + more)
+
 
 class UntilProven(UntilSmallChange):
     """Every value is proven to be within the tolerance, or rounding allows no more progress."""
@@ -93,6 +114,9 @@ class UntilProven(UntilSmallChange):
         self.criterion, self.due = criterion, 1
         self.found: Estimate  # at the last step that was looked at
         self.best_error, self.best_at = math.inf, 0
+
+    def least_length(self, number: int, step: Step) -> int:
+        return number  # a bound can be small while the changes are still large
 
     def verdict(self, number: int, step: Step, capped: bool) -> Stop | None:
         if not capped and (number < self.due or not step.settled):

@@ -61,10 +61,11 @@ def difference(left: Array, right: Array) -> Array:
 class Iteration:
     """A step in the user's terms: values with the model's sign, and actions as positions in `model.actions`."""
 
-    def __init__(self, model: Model, problem: Problem, step: Step, share: float) -> None:
+    def __init__(self, model: Model, problem: Problem, step: Step, share: float, least_length: int) -> None:
         self._problem, self._step = problem, step
         self.model = model  # with stages, this stage's
         self.share = share  # a guess at how much of the run is done
+        self.least_length = least_length  # how many iterations the whole run is sure to take
         self.sweeps = step.sweeps  # of the policy that was evaluated; None if a linear solve took their place
         self.in_place = step.swept is not None
         self.discount, self.rescaled = problem.discount, problem.transitions is not model.transitions

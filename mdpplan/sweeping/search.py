@@ -21,7 +21,7 @@ from mdpplan.sweeping.points import Point, Solver
 RESOLUTION = 1e-8  # how closely a breakpoint is bracketed; in a range shorter than 1, as a share of it
 SHORTEST = 10  # resolutions: the breakpoints at the ends of a piece no longer than this are taken for one
 SWEEP_VALUES = limits.Limit("values or samples to sweep", 10_000)
-BREAKPOINTS = limits.Limit("changes of policy (narrow the range, or give a list of values)", 1_000)
+BREAKPOINTS = limits.Limit("changes of policy", 1_000)
 SWEEP_CELLS = limits.Limit("results of a sweep (values or ranges × state-action pairs)", 250_000_000)
 
 Progress = Callable[[float, Any], None]  # gets the share that is done, and the parameter's latest value
@@ -81,7 +81,8 @@ def pieces_of_range(solver: Solver, low: float, high: float, samples: int, progr
                 pieces[-1] = pieces[-1].extended(piece)
             else:
                 pieces.append(piece)
-            BREAKPOINTS.check(len(pieces) - 1)
+            so_far = f"{BREAKPOINTS.what} up to {piece.right.at:.6g} (narrow the range, or give a list of values)"
+            BREAKPOINTS.called(so_far).check(len(pieces) - 1)
             SWEEP_CELLS.check(len(pieces) * len(first.regrets))
             if progress:
                 progress((piece.right.at - low) / (high - low), piece.right.at)
