@@ -17,9 +17,10 @@ import mdpplan
 from mdpplan.solvers import shortcuts
 from mdpplan.solvers.criteria.total import certificate
 from mdpplan.solvers.graph import end_components as graph_analysis
-from mdpplan.solvers.linear import elimination, evaluator, preconditioners
+from mdpplan.solvers.linear import elimination, evaluator, long_run, preconditioners
 from mdpplan.solvers.linear.bicgstab import bicgstab
 from mdpplan.solvers.linear.elimination import eliminated
+from mdpplan.solvers.linear.mixing import Mixing
 from mdpplan.solvers.linear.sweeps import Pace, sweep_while_brisk
 from mdpplan.solvers.methods import topological
 from mdpplan.solvers.methods.inexact_policy_iteration import inexact_policy_iteration
@@ -260,3 +261,75 @@ def test_refinement_reaches_tiny_values_where_nothing_can_be_factorised(monkeypa
     chain = settle(mdpplan.Model.from_arrays([csr_array(going_on)], np.eye(size + 1)[-2]), 1 - 1e-15)
     values = evaluator.policy_values(chain._replace(pointwise=True))
     np.testing.assert_allclose(values[:-1], 0.5 ** np.arange(size)[::-1], rtol=1e-9)
+
+
+def test_tiny_chances_on_a_cube_are_found_without_a_factorisation(monkeypatch):
+    """A step is twice as likely to go away from the goal's face as towards it, so this is a gambler's ruin."""
+    monkeypatch.setattr(compiled, "threshold", 0)
+    monkeypatch.setattr(preconditioners, "sparse_lu", None)
+    sides = 50, 22, 22
+    cells, steps = np.indices(sides).reshape(3, -1, 1), np.hstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+    moves = np.ravel_multi_index(tuple(cells + steps[:, None]), sides, mode="clip")
+    model, depth = model_of(moves[:, None], [0.2, 0.175, 0.175, 0.1, 0.175, 0.175], 0), cells[0, :, 0]
+    solution = mdpplan.reach(model, depth == 0, avoid=depth == 49)
+    assert solution.converged
+    np.testing.assert_allclose(solution.values, (2.0 ** (49 - depth) - 1) / (2.0**49 - 1), rtol=1e-6)
+
+
+def chain_of(successors, chances, rewards):
+    """`successors` is (S, K)."""
+    return settle(model_of(successors[:, None], np.reshape(chances, (-1, 1, successors.shape[1])), rewards[:, None]), 1)
+
+
+def test_sweeps_give_the_long_run_of_a_chain_that_mixes(both_paths):
+    rng, size = np.random.default_rng(0), 600
+    rewards = rng.normal(size=size)
+    chain = chain_of(rng.integers(1, size, (size, 5)), [0.2] * 5, rewards)  # nothing leads to state 0
+    staying = np.eye(size) - chain.transitions.dense()
+    shares = np.linalg.solve((staying + 1).T, np.ones(size))
+    run = long_run.long_run(chain)
+    assert isinstance(run, Mixing) and run.duration < 150
+    gain, bias = run.gain_and_bias(rewards)
+    np.testing.assert_allclose(gain, shares @ rewards, atol=1e-13)
+    np.testing.assert_allclose(bias, np.linalg.solve(staying + shares, rewards - gain), atol=1e-12)
+    np.testing.assert_allclose(found := run.shares(np.eye(size)[0]), shares, atol=1e-14)
+    assert found[0] == 0
+
+
+@pytest.mark.parametrize("crossing", [0, 1e-13, 1e-3, 1], ids=["two classes", "two wells", "two islands", "period 2"])
+def test_a_chain_that_remembers_its_start_is_not_taken_to_mix(crossing):
+    rng, half = np.random.default_rng(0), np.arange(600)[:, None] // 300
+    successors = 300 * np.hstack([half] * 4 + [1 - half] * 4) + rng.integers(300, size=(600, 8))
+    assert Mixing.of(chain_of(successors, [(1 - crossing) / 4] * 4 + [crossing / 4] * 4, np.ones(600))) is None
+
+
+def test_a_walk_finds_the_anchor_with_no_solve(both_paths, monkeypatch):
+    """All drift towards state 200, with odds of 3 to 1, so it has a third of all visits."""
+    monkeypatch.setattr(long_run, "policy_values", None)
+    states = np.arange(900)
+    right = np.where(states < 200, 0.75, np.where(states == 200, 0.5, 0.25))
+    chain = chain_of((states[:, None] + [-1, 1]).clip(0, 899), np.stack([1 - right, right], 1), 1.0 * (states == 200))
+    run = long_run.long_run(chain)
+    assert run.anchors.tolist() == [200] and run.gain_and_bias(chain.rewards)[0] == pytest.approx(1 / 3)
+
+
+def test_a_walk_that_is_caught_in_a_shallow_well_is_overruled(both_paths):
+    """The walk starts at the right end, in a well 14 states deep. The left end has 2/3 of all visits."""
+    states = np.arange(900)
+    right = np.where(states < 886, 0.25, 0.75)
+    chain = chain_of((states[:, None] + [-1, 1]).clip(0, 899), np.stack([1 - right, right], 1), 1.0 * (states == 0))
+    assert long_run._visits_of_walks(chain, 0 * states, np.bincount(0 * states)).argmax() == 899
+    run = long_run.long_run(chain)
+    assert run.anchors.tolist() == [0] and run.gain_and_bias(chain.rewards)[0] == pytest.approx(2 / 3)
+
+
+def test_one_gain_for_all_states_is_proven_with_no_search_of_the_graph(monkeypatch):
+    monkeypatch.setattr("mdpplan.solvers.criteria.average.end_components", None)
+    solution = mdpplan.average_reward(line(3, [[1, 0, 0], [0, 0, 1]], [[1, 0], [0, 0], [0, 2]]))
+    assert solution.converged and solution.gain == pytest.approx(2)
+
+
+def test_trips_are_not_brief_merely_because_a_solver_gave_up_on_them(monkeypatch):
+    monkeypatch.setattr(long_run, "Evaluator", lambda: lambda chain, values: values + 3)
+    ring = chain_of(np.roll(np.arange(50), 1)[:, None], 1, np.ones(50))
+    assert not long_run.long_run(ring).is_brief

@@ -9,7 +9,7 @@ from mdpplan.model import Model
 from mdpplan.solvers.graph import NEVER
 from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.linear.evaluator import LONG_RUN, policy_values
-from mdpplan.solvers.linear.long_run import LongRun
+from mdpplan.solvers.linear.long_run import long_run
 from mdpplan.solvers.problem import Problem
 from mdpplan.storage import Array, best_storage
 from mdpplan.storage.segments import lengths_of
@@ -45,7 +45,7 @@ def expected_visits(model: Model, chain: Problem) -> Array:
 
 def long_run_shares(model: Model, chain: Problem) -> Array:
     """The limit of the average of the chances at the first t steps, which exists for periodic chains too."""
-    run = LongRun(chain)
+    run = long_run(chain)
     if not run.is_brief:
         raise Unproven(TOO_SLOW)
     return run.shares(first_distribution(model)).clip(min=0)

@@ -16,7 +16,7 @@ def index_type(largest: int) -> type[np.signedinteger[Any]]:
 def starts_of(lengths: Array) -> Array:
     """Where segments of these lengths start, and where the last one ends."""
     starts = np.zeros(len(lengths) + 1, index_type(int(lengths.sum())))
-    np.cumsum(lengths, out=starts[1:])
+    np.cumsum(lengths, dtype=starts.dtype, out=starts[1:])  # by default it would sum a wider copy
     return starts
 
 

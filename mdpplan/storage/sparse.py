@@ -34,9 +34,8 @@ class Sparse(BaseRows):
 
     @classmethod
     def of_array(cls, matrix: Array) -> Self:
-        rows, columns = matrix.nonzero()
-        indptr = starts_of(np.bincount(rows, minlength=len(matrix)))
-        return cls(matrix[rows, columns], columns, indptr, matrix.shape[1])
+        filled, columns = matrix != 0, np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
+        return cls(matrix[filled], columns[filled], starts_of(np.count_nonzero(filled, axis=1)), matrix.shape[1])
 
     @classmethod
     def of_scipy(cls, matrix: Any) -> Self:
@@ -151,9 +150,10 @@ class Sparse(BaseRows):
         return type(self)(self.data[wanted], self.indices[wanted], starts_of(wanted)[self.indptr], self.columns)
 
     def dense(self) -> Array:
-        matrix = np.zeros((self.count, self.columns), self.dtype)
-        np.add.at(matrix, (owners_of(self.indptr), self.indices), self.data)
-        return matrix
+        cells = np.zeros(self.count * self.columns, self.dtype)
+        firsts = np.arange(self.count) * self.columns
+        np.add.at(cells, firsts.repeat(lengths_of(self.indptr)) + self.indices, self.data)
+        return cells.reshape(self.count, self.columns)
 
     def sparse(self) -> Self:
         return self

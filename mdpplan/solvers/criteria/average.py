@@ -14,7 +14,7 @@ from mdpplan.solvers.criteria.total.certificate import solved
 from mdpplan.solvers.criteria.total.quotient import merge
 from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.linear.evaluator import HUGE
-from mdpplan.solvers.linear.long_run import LongRun
+from mdpplan.solvers.linear.long_run import LongRun, long_run
 from mdpplan.solvers.methods.automatic import automatic
 from mdpplan.solvers.methods.multichain_policy_iteration import multichain_policy_iteration
 from mdpplan.solvers.occupancy import long_run_shares
@@ -36,15 +36,15 @@ def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Pro
     """The best gain of the problem that `pose` makes; among the policies that earn it, the best bias."""
     problem = pose(model)
     start, cap, watch = settings.start(model, 1), settings.max_iterations, settings.watch
-    first, iterations = start.first_policy(problem), None
+    first, its_run, iterations = start.first_policy(problem), None, None
     if nearer := None if settings.working else problem.unscattered():
         problem, first = nearer.problem, nearer.policy(first)
     if settings.working:
         iterations, _, stopped_by = _run(model, problem, first, cap, watch)
         cap, watch = cap if stopped_by else None, None
     if not (settings.working and cap):
-        first = _far_sighted_policy(problem.rounded() if problem.exact else problem, first)
-    number, step, stopped_by = _run(model, problem, first, cap, None if nearer else watch)
+        first, its_run = _far_sighted_policy(problem, first)
+    number, step, stopped_by = _run(model, problem, first, cap, None if nearer else watch, its_run)
     assert step.gain is not None and step.evaluated is not None
     if problem.exact:
         error = loss = 0.0 if step.settled else math.inf
@@ -74,12 +74,19 @@ def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Pro
     )
 
 
-def _run(model: Model, problem: Problem, policy: Array, cap: int | None, watch: Watcher | None) -> Ending:
+def _run(
+    model: Model,
+    problem: Problem,
+    policy: Array,
+    cap: int | None,
+    watch: Watcher | None,
+    its_run: "LongRun | None" = None,
+) -> Ending:
     """The step returned is the last whose gain was optimal, if any was, and `evaluated` is the policy to print."""
     settled: deque[Step] = deque(maxlen=1)
 
     def steps() -> Iterator[Step]:
-        for step in multichain_policy_iteration(problem, Start(problem.zeros(), policy)):
+        for step in multichain_policy_iteration(problem, Start(problem.zeros(), policy), its_run):
             settled.extend([step] * step.settled)
             yield step
 
@@ -98,12 +105,14 @@ def _in_fractions(model: Model, problem: Problem, exact: AverageSolution) -> Ave
     return rounded._replace(error_bound=error, policy_loss_bound=2 * error)
 
 
-def _far_sighted_policy(problem: Problem, policy: Array) -> Array:
-    """The best policy at a discount near 1, which is where multichain policy iteration had better start.
+def _far_sighted_policy(problem: Problem, policy: Array) -> tuple[Array, "LongRun | None"]:
+    """The best policy at a discount near 1, where multichain policy iteration had better start; and perhaps its run.
 
     A poor policy can have several wells, each of which takes too long to leave for doubles to tell its bias. While this
     one has, the discount is raised. The best gain so far is taken off the rewards, which keeps the values small.
     """
+    if problem.exact:
+        return _far_sighted_policy(problem.rounded(), policy)[0], None
     gain, enough = 0.0, 1e-7 * problem.largest_reward
     for leak in LEAKS:
         shifted = problem.paying(problem.rewards - gain)._replace(discount=1 - leak)
@@ -111,10 +120,12 @@ def _far_sighted_policy(problem: Problem, policy: Array) -> Array:
             if step.evaluated is None and np.ptp(step.backup.values - step.basis) <= enough:
                 break
         values, policy = step.basis, step.backup.policy if step.evaluated is None else step.evaluated
-        if problem.graph.ending.any() or LongRun(problem.restricted(policy)).is_brief:
+        if problem.graph.ending.any():
+            return policy, None
+        if (its_run := long_run(problem.restricted(policy))).is_brief:
             break
         gain += leak * values.max()
-    return policy
+    return policy, its_run
 
 
 def _bounds(problem: Problem, policy: Array, gain: Array, bias: Array, enough: float) -> tuple[float, float]:
@@ -132,11 +143,14 @@ def _most_gain(problem: Problem, gain: Array, bias: Array, enough: float) -> Arr
     Within an end component no policy averages more than the largest `reward + P bias − bias` of its rows (Odoni, 1969).
     What is left is the choice of where to end up, which is a total-reward problem.
     """
-    components, inside = end_components(problem.graph, problem.graph.all_rows())
     earned = action_values(problem, bias) - problem.per_row(bias) + row_noise(problem, bias)
+    if_ended = 0 if problem.graph.ending.any() else -np.inf
+    if (overall := max(earned.max(), if_ended)) - gain.min() <= enough / 2:
+        return np.full(problem.states, overall)  # as is usual where all states have one gain; it takes no search
+    components, inside = end_components(problem.graph, problem.graph.all_rows())
     ceilings = np.full(problem.states, -np.inf)
     np.maximum.at(ceilings, components[problem.graph.owners[inside]], earned[inside])
-    highest = np.full(problem.states, max(ceilings.max(), 0 if problem.graph.ending.any() else -np.inf))
+    highest = np.full(problem.states, max(ceilings.max(), if_ended))
     if (highest - gain).max() <= enough / 2:
         return highest
     looping = np.flatnonzero(ceilings > -np.inf)

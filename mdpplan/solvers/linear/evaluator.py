@@ -11,7 +11,7 @@ from mdpplan.solvers.graph import NEVER
 from mdpplan.solvers.linear import preconditioners
 from mdpplan.solvers.linear.bicgstab import bicgstab
 from mdpplan.solvers.linear.elimination import eliminated
-from mdpplan.solvers.linear.preconditioners import Inverse, widest_cut
+from mdpplan.solvers.linear.preconditioners import Inverse, is_flat
 from mdpplan.solvers.linear.sweeps import BRISK, Pace, sweep_while_brisk
 from mdpplan.solvers.problem import Problem
 from mdpplan.storage import Array, Dense, Rows, compiled
@@ -21,6 +21,7 @@ HUGE = 1e300  # stands for a value that overflowed
 SPREAD = 1e4  # between values that matter at their own sizes; beyond it, iterative solvers lose the small ones
 LONG_RUN = 1e9  # expected steps; beyond this, a solver that subtracts has few digits left
 DIRECT = 400  # states; up to here a dense factorisation is the quickest
+QUICKLY_FACTORISED = 2000  # states; up to here a sparse one is quick, however much it fills in
 
 
 # Cheapest first. Each is given up as soon as it falls behind its pace, so that no model meets a cliff.
@@ -99,20 +100,27 @@ class Evaluator:
         return self._climb(chain, values, residual)
 
     def _refined(self, chain: Problem, values: Array) -> Array:
-        """Make each equation hold at its own size, as a factorisation does.
+        """Make each equation hold at its own size: by a factorisation, which comes last if it would be dear."""
+        is_dear = chain.states > QUICKLY_FACTORISED and not is_flat(chain)
+        inverse = None if is_dear else preconditioners.sparse_lu(chain, values)
+        if not inverse:
+            values, all_hold = self._iteratively_refined(chain, values)
+            if all_hold or not (is_dear and (inverse := preconditioners.sparse_lu(chain, values))):
+                return values
+        values = inverse(chain.rewards)
+        return _finite(values + inverse(action_values(chain, values) - values))
 
-        Failing that, each round of iterative refinement reaches values that are 1e-10 as large as the last.
-        """
-        if inverse := preconditioners.sparse_lu(chain, values):
-            values = inverse(chain.rewards)
-            return _finite(values + inverse(action_values(chain, values) - values))
+    def _iteratively_refined(self, chain: Problem, values: Array) -> tuple[Array, bool]:
+        """Each round reaches values that are 1e-10 as large as the last. Also returns whether it reached them all."""
         values = np.where(chain.graph.steps_to(chain.rewards != 0, chain.graph.all_rows()) == NEVER, 0, values)
         worst = math.inf
         while True:
             residuals = action_values(chain, values) - values
-            residuals[abs(residuals) <= 4 * chain.tie * term_sizes(chain, values) + 1 / HUGE] = 0
-            if not 0 < (size := magnitude(residuals)) < worst / 10:
-                return values
+            rounding = 2 * chain.tie * term_sizes(chain, values) + 1 / HUGE
+            if not 0 < (size := magnitude(residuals * (abs(residuals) > 2 * rounding))) < worst / 10:
+                return values, size == 0
+            # Those that only just hold are mended too, or the rounding of this round would tip some over.
+            residuals[(abs(residuals) <= rounding) | (abs(residuals) > size)] = 0
             values, worst = values + self._iterated(chain.paying(residuals), chain.zeros(), 1e-10 * size), size
 
     def _climb(self, chain: Problem, values: Array, residual: float) -> Array:
@@ -133,7 +141,7 @@ class Evaluator:
             self.factorisations += 1
             self.retry_at = self.retry_at if self.rung == rung else 2 * self.factorisations - 1
             return rung if self.factorisations < self.retry_at else 0
-        if rung == 0 and iterations > DEAR and widest_cut(chain.transitions.sparse()) ** 2 < 4 * chain.states:
+        if rung == 0 and iterations > DEAR and is_flat(chain):
             self.retry_at = self.factorisations + iterations // 10
             return FACTORISING  # one-way flow on a flat graph hardly fills in
         return rung

@@ -10,6 +10,7 @@ from mdpplan.storage import Array, Sparse, compiled
 from mdpplan.storage.segments import owners_of, reduce_each
 
 LU_WORK = 3e10  # operations; beyond this a sparse factorisation is not started
+FLAT = 4  # a graph is flat if the square of its widest cut is less than this many times its states
 WORTH_COMPILING = 20_000  # entries; a smaller chain is factorised in less time than a cycle of multigrid saves
 
 Inverse = Callable[[Array], Array]
@@ -35,13 +36,14 @@ def sparse_lu(chain: Problem, values: Array) -> Inverse | None:
     from scipy.sparse.linalg import splu
 
     rows = chain.transitions.sparse()
-    if widest_cut(rows) ** 3 > LU_WORK:
+    if (cut := widest_cut(rows)) ** 3 > LU_WORK:
         return None
     matrix = (eye_array(chain.states) - chain.discount * rows.scipy()).tocsc()
     # Minimum degree is slow to order a hub, such as a state that all others can be reset to; COLAMD sets it aside.
     ordering = "COLAMD" if np.diff(matrix.indptr).max() > _hub(rows) else "MMD_AT_PLUS_A"
+    panel = 1 if cut**2 < FLAT * chain.states else None  # columns at a time; several pay only where much fills in
     try:
-        return splu(matrix, ordering, 0, relax=1, panel_size=1, options={"SymmetricMode": True}).solve
+        return splu(matrix, ordering, 0, relax=1, panel_size=panel, options={"SymmetricMode": True}).solve
     except RuntimeError:  # singular
         return None
 
@@ -56,6 +58,11 @@ def few_sweeps(chain: Problem, values: Array) -> Inverse:
         return found
 
     return inverse
+
+
+def is_flat(chain: Problem) -> bool:
+    """Whether the graph can be cut about as narrowly as a square grid, so that a factorisation fills in little."""
+    return widest_cut(chain.transitions.sparse()) ** 2 < FLAT * chain.states
 
 
 def widest_cut(rows: Sparse) -> float:

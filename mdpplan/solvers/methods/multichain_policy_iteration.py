@@ -10,18 +10,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from mdpplan.solvers.bellman import Backup, action_values
-from mdpplan.solvers.linear.long_run import LongRun
+from mdpplan.solvers.linear.long_run import LongRun, long_run
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
 from mdpplan.storage.segments import magnitude
 
 
-def multichain_policy_iteration(problem: Problem, start: Start) -> Iterator[Step]:
-    """A step is `settled` once its gain is optimal. It ends early at a policy whose bias doubles cannot hold."""
+def multichain_policy_iteration(problem: Problem, start: Start, run: "LongRun | None" = None) -> Iterator[Step]:
+    """A step is `settled` once its gain is optimal. It ends early at a policy whose bias doubles cannot hold.
+
+    `run` is the first policy's, if that is known.
+    """
     policy, tried = start.first_policy(problem), set()
     while True:
-        run = LongRun(problem.restricted(policy))
+        run = run or long_run(problem.restricted(policy))
         gain, bias = run.gain_and_bias(run.chain.rewards)
         improved, tests_passed = _improve(problem, policy, run, gain, bias) if run.is_brief else (policy, 0)
         backup = Backup(action_values(problem, bias)[improved] - gain, improved)
@@ -29,7 +32,7 @@ def multichain_policy_iteration(problem: Problem, start: Start) -> Iterator[Step
         tried.add(policy.astype(np.int64).tobytes())
         if tests_passed == 3 or improved.astype(np.int64).tobytes() in tried:
             return
-        policy = improved
+        policy, run = improved, None
 
 
 def _improve(problem: Problem, policy: Array, run: LongRun, gain: Array, bias: Array) -> tuple[Array, int]:
@@ -38,7 +41,7 @@ def _improve(problem: Problem, policy: Array, run: LongRun, gain: Array, bias: A
 
     def tests() -> Iterator[tuple[Array, float]]:
         """Each row's score, and the size of the terms in it."""
-        yield action_values(free, gain), max(magnitude(gain), magnitude(run.chain.rewards * run.recurrent))
+        yield action_values(free, gain), max(magnitude(gain), run.recurring_reward)
         yield action_values(problem, bias), magnitude(bias) + magnitude(run.chain.rewards)
         _, next_term = run.gain_and_bias(-bias)
         yield action_values(free, next_term), magnitude(next_term) + magnitude(bias)
@@ -46,7 +49,7 @@ def _improve(problem: Problem, policy: Array, run: LongRun, gain: Array, bias: A
     tied = problem.graph.all_rows()
     for passed, (scores, size) in enumerate(tests()):
         scores = np.where(tied, scores, -np.inf)
-        tied = problem.best(scores) - scores <= 4 * problem.tie * size * math.sqrt(min(magnitude(run.steps), 1e6))
+        tied = problem.best(scores) - scores <= 4 * problem.tie * size * math.sqrt(min(run.duration, 1e6))
         if not tied[policy].all():
             return np.where(tied[policy], policy, problem.first_best(scores)), passed
         if np.count_nonzero(tied) == problem.states:
