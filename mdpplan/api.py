@@ -230,11 +230,12 @@ def _with_dead_ends(solution: Solution, whose: str = "every policy") -> Solution
 
 
 def _with_visits(solution: Solution, policy: Any) -> Solution:
-    from mdpplan.solvers.occupancy import expected_visits
+    from mdpplan.solvers.occupancy import expected_visits, occupancy
 
-    model = solution.model
-    chain = chain_of(model, settle(model, chosen_discount(model, solution.discount)), policy)
-    return replace(solution, occupancy=expected_visits(model, chain))
+    def chain(model: Model) -> Any:
+        return chain_of(model, settle(model, chosen_discount(model, solution.discount)), policy)
+
+    return replace(solution, occupancy=occupancy(expected_visits, solution.model, chain))
 
 
 def _with_chances(solution: Solution, timeline: Timeline, policy: Any) -> Solution:

@@ -190,6 +190,40 @@ def test_the_gain_among_wells_that_are_as_good_as_each_other(wells, fast, monkey
     assert solution.converged and abs(solution.gain - 0.25).max() <= solution.error_bound
 
 
+def walk(rightward, rewards=0.0):
+    """A walk with no choices, which has each state's chance of a step right. An end that leads off the line holds."""
+    places = np.arange(len(rightward))
+    up, down = np.eye(len(places))[np.minimum(places + 1, places[-1])], np.eye(len(places))[np.maximum(places - 1, 0)]
+    rightward = np.array(rightward)[:, None]
+    return mdpplan.Model.from_arrays([rightward * up + (1 - rightward) * down], rewards + 0 * places)
+
+
+@pytest.mark.parametrize("length", [27, 60, 1500])
+def test_all_time_is_spent_in_the_only_closed_class_however_far_off(both_paths, length):
+    """Against odds of 3 to 1, it takes some 3^length steps to get to the right end."""
+    shares = mdpplan.average_reward(walk([0.25] * (length - 1) + [1]), occupancy=True).occupancy
+    assert shares.tolist() == [0] * (length - 1) + [1]
+
+
+@pytest.mark.parametrize("depth", [23, 40])
+def test_the_occupancy_of_two_deep_wells(depth):
+    """By symmetry each has half of the time, and of that 2/3 is spent at its bottom."""
+    shares = mdpplan.average_reward(walk([0.25] * depth + [0.75] * depth), occupancy=True).occupancy
+    assert shares[[0, -1]] == pytest.approx(1 / 3, abs=1e-9)
+
+
+def test_visits_on_a_very_long_run():
+    """The run ends at 1e-12 a step, so the two states share 1e12 visits."""
+    outcomes = {"a": [(1, "b", 0)], "b": [(0.999999999998, "a", 0), (2e-12, None, 1)]}
+    model = mdpplan.Model.from_function("a", lambda _: ["go"], lambda state, _: outcomes[state])
+    assert mdpplan.solve(model, 1, occupancy=True).occupancy == pytest.approx(5e11, rel=1e-9)
+
+
+def test_occupancy_that_cannot_be_told_is_refused(both_paths):
+    with pytest.raises(mdpplan.Unproven, match="mixes too slowly"):
+        mdpplan.average_reward(walk([0.25] * 600 + [0.75] * 600), occupancy=True)
+
+
 def test_visits_at_discount_1_are_endless_only_where_the_policy_rests(read):
     model = read(TABLE + "a,x,a,0.5,1\na,x,b,0.5,1\nb,x,b,1,0\nc,x,c,1,0", start="a")
     assert mdpplan.solve(model, 1, occupancy=True).occupancy.tolist() == [2, math.inf, 0]

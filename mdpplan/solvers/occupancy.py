@@ -1,6 +1,6 @@
 """Where a policy's chain spends its time, from the start state or, without one, from all states alike."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -8,13 +8,25 @@ from mdpplan.errors import Unproven
 from mdpplan.model import Model
 from mdpplan.solvers.graph import NEVER
 from mdpplan.solvers.graph.end_components import end_components
-from mdpplan.solvers.linear.evaluator import LONG_RUN, policy_values
-from mdpplan.solvers.linear.long_run import long_run
+from mdpplan.solvers.linear.evaluator import HUGE
+from mdpplan.solvers.linear.long_run import COUNTABLE, TOO_SLOW, long_run, visits_from
 from mdpplan.solvers.problem import Problem
+from mdpplan.solvers.settling import QUICK_DIGITS, exact_twin
 from mdpplan.storage import Array, best_storage
 from mdpplan.storage.segments import lengths_of
 
-TOO_SLOW = "the chain mixes too slowly for floating point to tell its occupancy: try --exact"
+Measure = Callable[[Problem, Array], Array]  # of a chain, from a distribution of its first state
+
+
+def occupancy(measure: Measure, model: Model, chain_of: Callable[[Model], Problem]) -> Array:
+    """Where doubles have too few digits for it, a small model's is found in fractions."""
+    try:
+        return measure(chain_of(model), first_distribution(model))
+    except Unproven:
+        if not (twin := exact_twin(model, QUICK_DIGITS)):
+            raise
+    found = measure(chain_of(twin), first_distribution(twin))
+    return np.where(found > HUGE, np.inf, found).astype(float)
 
 
 def first_distribution(model: Model) -> Array:
@@ -28,27 +40,30 @@ def first_distribution(model: Model) -> Array:
     return one * (np.arange(len(model.states)) == model.start)
 
 
-def expected_visits(model: Model, chain: Problem) -> Array:
+def expected_visits(chain: Problem, start: Array) -> Array:
     """Σ discount^t × the chance of each state at step t. At discount 1, infinite in a closed class that is reached."""
-    start, recurrent = first_distribution(model), np.zeros(chain.states, bool)
+    recurrent = np.zeros(chain.states, bool)
     reached = chain.reversed().graph.steps_to(start > 0, chain.graph.all_rows()) < NEVER
     if chain.discount == 1:
         _, recurrent = end_components(chain.graph, chain.graph.all_rows())
         rows = chain.graph.rows
         transient = best_storage(rows.keeping(~recurrent.repeat(lengths_of(rows.indptr))))
         chain = chain.with_rows(transient, chain.rewards, chain.starts, None)
-    visits = policy_values(chain.reversed().paying(start))
-    if not chain.exact and chain.discount == 1 and not -1e-6 < visits.min() <= visits.sum() < 1000 * LONG_RUN:
-        raise Unproven(TOO_SLOW)
-    return np.where(reached, np.where(recurrent, np.inf, visits.clip(min=0)), 0 * start)
+    return np.where(reached, np.where(recurrent, np.inf, visits_from(chain.reversed(), start)), 0 * start)
 
 
-def long_run_shares(model: Model, chain: Problem) -> Array:
+def long_run_shares(chain: Problem, start: Array) -> Array:
     """The limit of the average of the chances at the first t steps, which exists for periodic chains too."""
     run = long_run(chain)
-    if not run.is_brief:
+    if chain.exact or (run.is_brief and run.duration < COUNTABLE):
+        return run.shares(start)
+    classes, recurrent = end_components(chain.graph, chain.graph.all_rows())
+    if recurrent.all() or chain.graph.ending.any() or np.ptp(classes[recurrent]):
         raise Unproven(TOO_SLOW)
-    return run.shares(first_distribution(model)).clip(min=0)
+    # However long it takes to reach the only closed class, all of the long run is spent there.
+    closed, shares = chain.within(np.flatnonzero(recurrent), chain.zeros())[0], chain.zeros()
+    shares[recurrent] = long_run_shares(closed, np.full(closed.states, 1 / closed.states))
+    return shares
 
 
 def chances_by_step(model: Model, chains: Iterable[Problem], horizon: int) -> Array:

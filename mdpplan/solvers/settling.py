@@ -19,6 +19,7 @@ from mdpplan.storage.segments import magnitude
 
 DEFAULT_DISCOUNT = 0.9  # without a horizon
 LARGEST_VALUE = 1e300
+QUICK_DIGITS = 7000  # in exact values; up to here, even dozens of linear solves take only a minute or so
 
 
 def require_model(model: object) -> None:
@@ -81,13 +82,18 @@ def chain_of(model: Model, problem: Problem, policy: Policy) -> Problem:
     return problem.restricted(model.rows_of(policy))
 
 
-def exact_twin(model: Model) -> Model | None:
-    """The model in fractions, if solving that takes seconds at most. Many different probabilities make them long."""
-    if model.transitions.exact or len(model.states) > limits.EXACT_STATES.most:
+def exact_twin(model: Model, most_digits: float = math.inf) -> Model | None:
+    """The model in fractions, unless many different probabilities would make those too long.
+
+    Its values have about states × decimals digits, and one linear solve takes half a minute at 15,000.
+    """
+    if model.transitions.exact or (states := len(model.states)) > limits.EXACT_STATES.most:
         return None
     chances = model.all_outcomes.probabilities
-    simple = len(chances) <= 20_000 and len(np.unique(chances)) * len(model.states) <= 50_000
-    return model.as_fractions() if simple else None
+    if len(chances) > 20_000 or len(distinct := np.unique(chances)) * states > 50_000:
+        return None
+    decimals = max(len(repr(chance)) for chance in distinct.tolist())
+    return model.as_fractions() if states * decimals <= most_digits else None
 
 
 def weight_of_steps(factor: float, steps: float) -> float:

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from mdpplan import limits
 from mdpplan.model import Model
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.bounds import MARGIN, row_noise
@@ -17,12 +18,12 @@ from mdpplan.solvers.linear.evaluator import HUGE
 from mdpplan.solvers.linear.long_run import LongRun, long_run
 from mdpplan.solvers.methods.automatic import automatic
 from mdpplan.solvers.methods.multichain_policy_iteration import multichain_policy_iteration
-from mdpplan.solvers.occupancy import long_run_shares
+from mdpplan.solvers.occupancy import long_run_shares, occupancy
 from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.solvers.results import AverageSolution
 from mdpplan.solvers.run import Ending, Rule, run
 from mdpplan.solvers.settings import PATIENCE, Settings
-from mdpplan.solvers.settling import exact_twin, row_notes, signed
+from mdpplan.solvers.settling import QUICK_DIGITS, exact_twin, row_notes, signed
 from mdpplan.solvers.steps import Start, Step, Watcher
 from mdpplan.storage import Array
 from mdpplan.storage.segments import magnitude
@@ -56,9 +57,16 @@ def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Pro
         gain, bias = gain[nearer.places], bias[nearer.places]
     size = problem.largest_reward + model.cancellation
     converged = error <= settings.goal or (not stopped_by and settings.accepts_limit(error, size))
-    if not converged and not stopped_by and (twin := exact_twin(model)):
+    if not converged and not stopped_by and (twin := exact_twin(model, QUICK_DIGITS)):
         return _in_fractions(model, problem, average_reward(twin, Settings(occupancy=settings.occupancy), pose))
-    shortfall = f"reached --max-iterations {cap}" if stopped_by else "floating point cannot prove the gain here"
+    shares = None
+    if settings.occupancy:
+        del its_run  # which holds two copies of the chain
+        shares = occupancy(long_run_shares, model, lambda model: pose(model).restricted(policy))
+    advice = "; try --exact" if problem.states <= limits.EXACT_STATES.most else ""
+    shortfall = (
+        f"reached --max-iterations {cap}" if stopped_by else f"floating point cannot prove the gain here{advice}"
+    )
     return AverageSolution(
         model=model,
         gain=signed(model, gain + 0),
@@ -69,7 +77,7 @@ def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Pro
         error_bound=error,
         policy_loss_bound=loss,
         shortfall="" if converged else shortfall,
-        occupancy=long_run_shares(model, problem.restricted(policy)) if settings.occupancy else None,
+        occupancy=shares,
         notes=row_notes(model, 1.0),
     )
 
@@ -100,8 +108,8 @@ def _in_fractions(model: Model, problem: Problem, exact: AverageSolution) -> Ave
     """The exact answer for the fractions that the doubles print as. A rounding in each moves a gain by about 4 n."""
     error = 1.1 * (8 * problem.states + 4) * problem.relative_error * problem.largest_reward + problem.reward_error
     gain, bias = (np.clip(each, -HUGE, HUGE).astype(float) for each in (exact.gain, exact.bias))
-    occupancy = None if exact.occupancy is None else exact.occupancy.astype(float)
-    rounded = exact._replace(model=model, gain=gain, bias=bias, occupancy=occupancy)
+    shares = None if exact.occupancy is None else exact.occupancy.astype(float)
+    rounded = exact._replace(model=model, gain=gain, bias=bias, occupancy=shares)
     return rounded._replace(error_bound=error, policy_loss_bound=2 * error)
 
 

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from mdpplan.errors import Unproven
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.linear.evaluator import DIRECT, LONG_RUN, Evaluator, policy_values
@@ -15,6 +16,8 @@ from mdpplan.storage.segments import lengths_of, magnitude, reduce_each, runs_of
 ALMOST_ONE = 1 - 1e-12  # a discount
 WALK = 8  # steps for each state of a closed class, in the walk that looks for its anchor
 RARE = 100  # an anchor is poor if it is visited this many times less than the average state of its class
+COUNTABLE = 10 * LONG_RUN  # steps; the visits of a longer run have fewer than six right digits
+TOO_SLOW = "the chain mixes too slowly for floating point to tell its occupancy: try --exact"
 
 LongRun: TypeAlias = "Mixing | Trips"
 
@@ -95,11 +98,11 @@ class Trips:
         An episode that ends in a state with no way on counts as staying there.
         """
         flow, arrivals = self.trip.reversed(), self.chain.zeros()
-        first_trips = policy_values(flow.paying(start))
+        first_trips = visits_from(flow, start)
         arrivals[self.anchors] = action_values(self.chain.reversed().paying(arrivals), first_trips)[self.anchors]
         arrivals[self.anchors] /= self.steps[self.anchors]
         final = lengths_of(self.chain.graph.links.indptr) == 0
-        return np.where(final, first_trips, policy_values(flow.paying(arrivals)) * self.recurrent)
+        return np.where(final, first_trips, visits_from(flow, arrivals) * self.recurrent)
 
     def _per_trip(self, rewards: Array) -> Array:
         if not magnitude(rewards):
@@ -109,6 +112,17 @@ class Trips:
     def _discounted(self, rewards: Array) -> Array:
         """Stands in for trips that are too long. The bounds on the gain then say whether that was good enough."""
         return policy_values(self.chain.paying(rewards)._replace(discount=ALMOST_ONE))
+
+
+def visits_from(flow: Problem, start: Array) -> Array:
+    """The expected visits to each state of the chain that `flow` reverses. Raises if doubles cannot count them."""
+    flow = flow.paying(start)
+    visits = policy_values(flow)
+    if not flow.exact:
+        unaccounted = abs(action_values(flow, visits) - visits).sum()  # much, if the solver gave up
+        if not (unaccounted <= 1e-3 * start.sum() and abs(visits).sum() <= COUNTABLE * start.sum()):
+            raise Unproven(TOO_SLOW)
+    return visits.clip(min=0)
 
 
 def _visits_of_walks(chain: Problem, classes: Array, sizes: Array) -> Array:
