@@ -190,6 +190,30 @@ def test_the_gain_among_wells_that_are_as_good_as_each_other(wells, fast, monkey
     assert solution.converged and abs(solution.gain - 0.25).max() <= solution.error_bound
 
 
+def test_the_gain_where_lingering_pays_more_than_either_end():
+    """The ends hold, and pay 0 and 1. So the gain is the chance of a gambler with odds of 3 to 1."""
+    places = np.arange(1200)
+    up, down = (np.eye(1200)[np.where(places % 1199, places + step, places)] for step in (1, -1))
+    rewards = np.where(places % 1199, 2, places / 1199)
+    solution = mdpplan.average_reward(mdpplan.Model.from_arrays([(up + 3 * down) / 4, (3 * up + down) / 4], rewards))
+    assert solution.converged and abs(solution.gain - (1 - 3.0**-places)).max() <= solution.error_bound + 1e-15
+    assert "may have a better bias" in solution.notes[-1]
+    assert solution.bias[-2] == pytest.approx(2)  # two steps on average, each paying 1 more than the gain
+
+
+def test_ties_on_gain_that_rounding_makes_do_not_send_the_rounds_in_circles():
+    """A slippery square with a hole and a goal, whose gain is the best chance of the goal."""
+    cells, ways = np.indices((16, 16)).reshape(2, -1, 1), np.array([[[1, 0, -1, 0]], [[0, 1, 0, -1]]])
+    moves, rewards = np.ravel_multi_index(tuple(cells + ways), (16, 16), mode="clip"), np.full(256, 2.0)
+    moves[[17, 136]], rewards[[17, 136]] = [[17], [136]], [0, 1]
+    transitions = np.einsum("aw,swt->ast", 0.1 + 0.6 * np.eye(4), np.eye(256)[moves])
+    chances = 1.0 * (rewards == 1)
+    for _ in range(2000):
+        chances = (transitions @ chances).max(axis=0)
+    solution = mdpplan.average_reward(mdpplan.Model.from_arrays(transitions, rewards))
+    assert solution.converged and solution.iterations < 20 and solution.gain == pytest.approx(chances, abs=1e-6)
+
+
 def walk(rightward, rewards=0.0):
     """A walk with no choices, which has each state's chance of a step right. An end that leads off the line holds."""
     places = np.arange(len(rightward))

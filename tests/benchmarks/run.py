@@ -1,6 +1,6 @@
 """Time mdpplan beside other tools, and print Markdown tables. Needs `pip install '.[all,peers]'`.
 
-    python tests/benchmarks/run.py [solvers] [methods] [storm] [scaling] [files] [growth] [learning]
+    python tests/benchmarks/run.py [solvers] [methods] [average] [storm] [scaling] [files] [growth] [learning]
 
 With no names, everything runs, which takes about twenty minutes. Only ratios within one run mean much.
 """
@@ -83,6 +83,8 @@ def ours(method, transitions, rewards, discount):
     model = partial(mdpplan.Model.from_rows, transitions, rewards)
     if method == "finite":
         return lambda: mdpplan.finite_horizon(model(), HORIZON, discount).values[:, -1]
+    if method == "average":
+        return lambda: mdpplan.average_reward(model(), TOLERANCE).gain
     return lambda: OURS[method](model(), discount, TOLERANCE).values
 
 
@@ -95,14 +97,14 @@ def quantecon(method, sweeps, transitions, rewards, discount):
     return lambda: model().solve(method, epsilon=TOLERANCE, max_iter=10**7, k=sweeps).v
 
 
-def mdpsolver(method, transitions, rewards, discount):
+def mdpsolver(criterion, transitions, rewards, discount):
     """Building its Python lists is not timed. It is run once, as a second run would start from the answer."""
     from mdpsolver import model
 
     rows, actions, solver = csr_matrix(transitions).tolil(), rewards.shape[1], model()
     chances, columns = (part.reshape(-1, actions).tolist() for part in (rows.data, rows.rows))
     solver.mdp(discount, rewards=rewards.tolist(), tranMatProbs=chances, tranMatColumns=columns)
-    return lambda: solver.solve(algorithm=method, tolerance=TOLERANCE)
+    return lambda: solver.solve("mpi", TOLERANCE, criterion=criterion)
 
 
 def race(method, problem, limit):
@@ -110,7 +112,7 @@ def race(method, problem, limit):
     mine, values = within(600, ours, method, *problem)
     rivals = [(quantecon, "mpi", sweeps) for sweeps in (100, 20, 5)] if method in ("solve", "mpi") else []
     rivals += [(quantecon, "pi" if method == "solve" else method, 0)] * (method != "mpi")
-    rivals += [(mdpsolver, "mpi")] * (method == "solve")
+    rivals += [(mdpsolver, "discounted")] * (method == "solve")
     name = "over the limit"
     for peer, *settings in rivals:
         seconds, theirs = within(limit, peer, *settings, *problem)
@@ -143,6 +145,16 @@ def methods():
         ratios = [theirs / mine for mine, _, theirs in (race(method, problem, 12) for problem in problems)]
         rows.append([method, *ratios, geometric_mean(ratios)])
     show(["Method", *names, "Geometric mean"], rows)
+
+
+def average():
+    rows, limit = [], 20
+    for name, family in FAMILIES.items():
+        problem = family(1, rng())
+        mine, theirs = within(600, ours, "average", *problem)[0], within(limit, mdpsolver, "average", *problem)[0]
+        rows.append([name, mine, min(theirs, limit), min(theirs, limit) / mine])
+    mean = ["geometric mean", None, None, geometric_mean([row[-1] for row in rows])]
+    show(["Family", "average, s", "mdpsolver, s", "Ratio"], [*rows, mean])
 
 
 def storm():
@@ -289,7 +301,7 @@ def show(header, rows):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (solvers, methods, storm, scaling, files, growth, learning)}
+    parts = {part.__name__: part for part in (solvers, methods, average, storm, scaling, files, growth, learning)}
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for name in sys.argv[1:] or parts:

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,8 +36,26 @@ MOST_ITERATIONS = 200  # at each; this is only a start
 @np.errstate(all="ignore")
 def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Problem]) -> AverageSolution:
     """The best gain of the problem that `pose` makes; among the policies that earn it, the best bias."""
-    problem = pose(model)
-    start, cap, watch = settings.start(model, 1), settings.max_iterations, settings.watch
+    found = _by_policy_iteration(model, settings, pose(model))
+    if found.beyond_doubles and (twin := exact_twin(model, QUICK_DIGITS)):
+        return _in_fractions(model, found.problem, average_reward(twin, Settings(occupancy=settings.occupancy), pose))
+    if found.beyond_doubles:
+        found = _for_gain_alone(found, settings)
+    if not settings.occupancy:
+        return found.solution
+    shares = occupancy(long_run_shares, model, lambda model: pose(model).restricted(found.policy))
+    return found.solution._replace(occupancy=shares)
+
+
+class Found(NamedTuple):
+    solution: AverageSolution
+    problem: Problem
+    policy: Array  # as rows of the problem
+    beyond_doubles: bool  # whether the gain is unproven, though no cap stopped the run
+
+
+def _by_policy_iteration(model: Model, settings: Settings, problem: Problem) -> Found:
+    original, start, cap, watch = problem, settings.start(model, 1), settings.max_iterations, settings.watch
     first, its_run, iterations = start.first_policy(problem), None, None
     if nearer := None if settings.working else problem.unscattered():
         problem, first = nearer.problem, nearer.policy(first)
@@ -53,21 +72,15 @@ def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Pro
         error, loss = _bounds(problem, step.evaluated, step.gain, step.basis, settings.goal)
     gain, bias, policy = step.gain, step.basis, step.evaluated
     if nearer:
-        problem, policy = pose(model), nearer.original_policy(policy)
+        problem, policy = original, nearer.original_policy(policy)
         gain, bias = gain[nearer.places], bias[nearer.places]
     size = problem.largest_reward + model.cancellation
     converged = error <= settings.goal or (not stopped_by and settings.accepts_limit(error, size))
-    if not converged and not stopped_by and (twin := exact_twin(model, QUICK_DIGITS)):
-        return _in_fractions(model, problem, average_reward(twin, Settings(occupancy=settings.occupancy), pose))
-    shares = None
-    if settings.occupancy:
-        del its_run  # which holds two copies of the chain
-        shares = occupancy(long_run_shares, model, lambda model: pose(model).restricted(policy))
     advice = "; try --exact" if problem.states <= limits.EXACT_STATES.most else ""
     shortfall = (
         f"reached --max-iterations {cap}" if stopped_by else f"floating point cannot prove the gain here{advice}"
     )
-    return AverageSolution(
+    solution = AverageSolution(
         model=model,
         gain=signed(model, gain + 0),
         bias=signed(model, bias + 0),
@@ -77,9 +90,28 @@ def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Pro
         error_bound=error,
         policy_loss_bound=loss,
         shortfall="" if converged else shortfall,
-        occupancy=shares,
         notes=row_notes(model, 1.0),
     )
+    return Found(solution, problem, policy, not converged and not stopped_by)
+
+
+def _for_gain_alone(unproven: Found, settings: Settings) -> Found:
+    """Try again with the least reward on each row that cannot be taken for ever, which changes no policy's gain.
+
+    Where such rows pay well, the policy with the best bias lingers on them for longer than doubles can follow.
+    """
+    model, problem = unproven.solution.model, unproven.problem
+    _, inside = end_components(problem.graph, problem.graph.all_rows())
+    if inside.all() or len(inside) == problem.states:
+        return unproven
+    hurried = problem._replace(rewards=np.where(inside, problem.rewards, min(problem.rewards.min(), 0)))
+    found = _by_policy_iteration(model, Settings(tolerance=settings.tolerance), hurried)
+    if found.beyond_doubles:
+        return unproven
+    chain = problem.restricted(found.policy)
+    bias = signed(model, long_run(chain).gain_and_bias(chain.rewards)[1] + 0)
+    notes = (*found.solution.notes, "the gain is the best, but a policy that lingers for ages may have a better bias")
+    return found._replace(solution=found.solution._replace(bias=bias, notes=notes), problem=problem)
 
 
 def _run(
@@ -88,7 +120,7 @@ def _run(
     policy: Array,
     cap: int | None,
     watch: Watcher | None,
-    its_run: "LongRun | None" = None,
+    its_run: LongRun | None = None,
 ) -> Ending:
     """The step returned is the last whose gain was optimal, if any was, and `evaluated` is the policy to print."""
     settled: deque[Step] = deque(maxlen=1)
@@ -113,7 +145,7 @@ def _in_fractions(model: Model, problem: Problem, exact: AverageSolution) -> Ave
     return rounded._replace(error_bound=error, policy_loss_bound=2 * error)
 
 
-def _far_sighted_policy(problem: Problem, policy: Array) -> tuple[Array, "LongRun | None"]:
+def _far_sighted_policy(problem: Problem, policy: Array) -> tuple[Array, LongRun | None]:
     """The best policy at a discount near 1, where multichain policy iteration had better start; and perhaps its run.
 
     A poor policy can have several wells, each of which takes too long to leave for doubles to tell its bias. While this

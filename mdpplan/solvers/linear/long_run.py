@@ -1,7 +1,5 @@
 """What a chain does in the long run: its gain, its bias, and the share of time that it spends in each state."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from mdpplan.errors import Unproven
@@ -18,25 +16,6 @@ WALK = 8  # steps for each state of a closed class, in the walk that looks for i
 RARE = 100  # an anchor is poor if it is visited this many times less than the average state of its class
 COUNTABLE = 10 * LONG_RUN  # steps; the visits of a longer run have fewer than six right digits
 TOO_SLOW = "the chain mixes too slowly for floating point to tell its occupancy: try --exact"
-
-LongRun: TypeAlias = "Mixing | Trips"
-
-
-def long_run(chain: Problem) -> LongRun:
-    """On a large chain, two quick ways are tried first, and each is kept only if it shows itself to be sound."""
-    is_large = chain.states > DIRECT and not chain.exact
-    if is_large and not chain.graph.ending.any() and (mixing := Mixing.of(chain)):
-        return mixing
-    classes, recurrent = end_components(chain.graph, chain.graph.all_rows())
-    sizes = np.bincount(classes[recurrent], minlength=chain.states)
-    if chain.exact or sizes.max() <= 1:
-        return Trips(chain, classes, recurrent, visits=np.zeros(chain.states))
-    if is_large:
-        trips = Trips(chain, classes, recurrent, _visits_of_walks(chain, classes, sizes))
-        if trips.is_brief and (trips.steps[trips.anchors] <= RARE * sizes[classes[trips.anchors]]).all():
-            return trips
-    flow = chain.reversed()._replace(discount=1 - 1e-6)
-    return Trips(chain, classes, recurrent, visits=policy_values(flow.paying(np.ones(flow.states)), residual=1e-2))
 
 
 class Trips:
@@ -112,6 +91,26 @@ class Trips:
     def _discounted(self, rewards: Array) -> Array:
         """Stands in for trips that are too long. The bounds on the gain then say whether that was good enough."""
         return policy_values(self.chain.paying(rewards)._replace(discount=ALMOST_ONE))
+
+
+LongRun = Mixing | Trips
+
+
+def long_run(chain: Problem) -> LongRun:
+    """On a large chain, two quick ways are tried first, and each is kept only if it shows itself to be sound."""
+    is_large = chain.states > DIRECT and not chain.exact
+    if is_large and not chain.graph.ending.any() and (mixing := Mixing.of(chain)):
+        return mixing
+    classes, recurrent = end_components(chain.graph, chain.graph.all_rows())
+    sizes = np.bincount(classes[recurrent], minlength=chain.states)
+    if chain.exact or sizes.max() <= 1:
+        return Trips(chain, classes, recurrent, visits=np.zeros(chain.states))
+    if is_large:
+        trips = Trips(chain, classes, recurrent, _visits_of_walks(chain, classes, sizes))
+        if trips.is_brief and (trips.steps[trips.anchors] <= RARE * sizes[classes[trips.anchors]]).all():
+            return trips
+    flow = chain.reversed()._replace(discount=1 - 1e-6)
+    return Trips(chain, classes, recurrent, visits=policy_values(flow.paying(np.ones(flow.states)), residual=1e-2))
 
 
 def visits_from(flow: Problem, start: Array) -> Array:

@@ -18,7 +18,7 @@ from mdpplan.storage import Array
 from mdpplan.storage.segments import magnitude
 
 
-def multichain_policy_iteration(problem: Problem, start: Start, run: "LongRun | None" = None) -> Iterator[Step]:
+def multichain_policy_iteration(problem: Problem, start: Start, run: LongRun | None = None) -> Iterator[Step]:
     """A step is `settled` once its gain is optimal. It ends early at a policy whose bias doubles cannot hold.
 
     `run` is the first policy's, if that is known.
