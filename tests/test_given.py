@@ -53,6 +53,15 @@ def test_a_bad_or_ambiguous_policy(evaluate, file, options, message):
     assert message in evaluate("p.txt", options, file=file)
 
 
+@pytest.mark.parametrize(
+    "lines", ["state,action\nPU,Save\n{},Save\nRU,Save\nRF,Save", "PU: Save\n{}: Save\nRU: Save\nRF: Save"]
+)
+@pytest.mark.parametrize("name", ["Poor", "PX", "Того"])
+def test_a_mistyped_state_in_a_policy_is_named(run, lines, name):
+    Path("p.csv").write_text(lines.format(name), "utf-8")
+    assert "state PF is never named" in run("evaluate company.csv --policy p.csv").err
+
+
 def test_a_plan_by_name_is_no_matrix_of_chances(evaluate):
     assert evaluate("p.txt", "-H 2", file="x y\ny x\nx y\n") == [[1, 3], [5, 8], [7, 18]]
 

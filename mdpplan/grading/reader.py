@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby, product
+from itertools import compress, groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from mdpplan.grading.blocks import KINDS, Block, Gatherer
 from mdpplan.grading.directions import LABEL_THE_STEPS, Direction, first_named
 from mdpplan.grading.shapes import Choice, Part, Shapes
 from mdpplan.grading.tokens import Tokenizer
-from mdpplan.model import Model
+from mdpplan.model import NO_ACTION, Model
 
 SPARE_BYTES, BYTES_PER_ENTRY = 1_000_000, 200
 BLOCKS = limits.Limit("separate groups of numbers", 20_000)  # for each step of a horizon
@@ -91,7 +91,7 @@ class Reader:
             try:
                 choice = self.shapes.choice(series, hint, f"{file}:{series[0].line}")
             except MdpError as error:
-                raise fault(series[0].line, str(error)) from None
+                raise fault(series[0].line, self._unnamed_state(text) or str(error)) from None
             choices.append([*choice, []] if series[0].kind == "word" else choice)  # it may be something else
 
         # What is left is taken for settings, unless it names a state or could be a part that is missing.
@@ -108,6 +108,17 @@ class Reader:
         for kind in sorted(missing.intersection(gatherer.promised)):
             raise fault(gatherer.promised[kind], f"no {kind} that can be read below this label")
         return choices
+
+    def _unnamed_state(self, text: str) -> str:
+        """Where a file names most of the states, one that is mistyped or left out is why its rest has no shape."""
+        model, text = self.model, text.casefold()
+        if not model.states.named or model.grid or model.stages:
+            return ""
+        words, acting = set(re.findall(r"\w+", text)), model.row_actions[model.starts[:-1]] != NO_ACTION
+        lacking = [name for name in compress(model.states, acting) if name.casefold() not in words]
+        if not lacking or 3 * len(lacking) > acting.sum() or lacking[0].casefold() in text:
+            return ""
+        return f"state {lacking[0]} is never named: is it left out, or mistyped?"
 
     def _labelled(self, blocks: list[Block]) -> Iterator[Block]:
         """The blocks, less echoes of the model. A label speaks for a second block only if it is like the first."""
