@@ -56,7 +56,7 @@ def test_a_bad_or_ambiguous_policy(evaluate, file, options, message):
 @pytest.mark.parametrize(
     "lines", ["state,action\nPU,Save\n{},Save\nRU,Save\nRF,Save", "PU: Save\n{}: Save\nRU: Save\nRF: Save"]
 )
-@pytest.mark.parametrize("name", ["Poor", "PX", "Того"])
+@pytest.mark.parametrize("name", ["Poor", "PX", "贫穷"])
 def test_a_mistyped_state_in_a_policy_is_named(run, lines, name):
     Path("p.csv").write_text(lines.format(name), "utf-8")
     assert "state PF is never named" in run("evaluate company.csv --policy p.csv").err

@@ -197,8 +197,42 @@ def test_the_gain_where_lingering_pays_more_than_either_end():
     rewards = np.where(places % 1199, 2, places / 1199)
     solution = mdpplan.average_reward(mdpplan.Model.from_arrays([(up + 3 * down) / 4, (3 * up + down) / 4], rewards))
     assert solution.converged and abs(solution.gain - (1 - 3.0**-places)).max() <= solution.error_bound + 1e-15
-    assert "may have a better bias" in solution.notes[-1]
+    assert "the bias may not be" in solution.notes[-1]
     assert solution.bias[-2] == pytest.approx(2)  # two steps on average, each paying 1 more than the gain
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_rewards_on_the_way_still_choose_where_nothing_lingers(sign):
+    def step(state, action):
+        if state == "door":
+            return [(1, 1199, sign * (1000 if action == "up" else -1000))]
+        if state in (0, 1199):
+            return [(1, state, sign * state / 1199)]
+        return [(0.75 if action == way else 0.25, state + move, sign * 2) for way, move in (("up", 1), ("down", -1))]
+
+    model = mdpplan.Model.from_function(
+        "door", lambda _: ["down", "up"], step, states=["door", *range(1200)], minimize=sign < 0
+    )
+    solution = mdpplan.average_reward(model)
+    assert solution.converged and solution.policy[0] == 1 and solution.bias[0] == pytest.approx(sign * 999)
+
+
+def test_one_huge_reward_on_the_way_costs_the_gain_no_digits():
+    rng = np.random.default_rng(0)
+    transitions, rewards = np.zeros((600, 600)), np.r_[-1e15, np.full(599, 0.3)]
+    np.add.at(transitions, (np.arange(600)[:, None], rng.integers(1, 600, (600, 4))), 0.25)
+    solution = mdpplan.average_reward(mdpplan.Model.from_arrays([transitions], rewards), 1e-12)
+    assert solution.converged and abs(solution.gain - 0.3).max() <= solution.error_bound <= 1e-12
+
+
+@pytest.mark.parametrize("reward", [0.1, -0.04])
+def test_equal_rewards_leave_nothing_to_improve(reward):
+    rng, places = np.random.default_rng(0), np.arange(450)[:, None]
+    transitions = np.zeros((3, 450, 450))
+    for matrix in transitions:
+        np.add.at(matrix, (places, np.add(places, [-2, -1, 1, 2]) % 450), rng.dirichlet(np.full(4, 5), 450))
+    solution = mdpplan.average_reward(mdpplan.Model.from_arrays(transitions, np.full(450, reward)), max_iterations=5)
+    assert solution.iterations < 5 and solution.converged and solution.gain == pytest.approx(reward)
 
 
 def test_ties_on_gain_that_rounding_makes_do_not_send_the_rounds_in_circles():
@@ -229,6 +263,26 @@ def test_all_time_is_spent_in_the_only_closed_class_however_far_off(both_paths, 
     assert shares.tolist() == [0] * (length - 1) + [1]
 
 
+def test_all_time_is_spent_in_the_only_terminal_state_however_far_off():
+    def step(state, _):
+        return [(0.25, state + 1, 0), (0.75, max(state - 1, 0), 0)]
+
+    model = mdpplan.Model.from_function(0, lambda state: ["go"] * (state < 1500), step)
+    assert mdpplan.average_reward(model, occupancy=True).occupancy.tolist() == [0] * 1500 + [1]
+
+
+def test_a_slow_state_that_is_never_reached_has_no_say_in_the_occupancy():
+    """From the start, a fair coin leads to one of two rings of 600 states."""
+
+    def step(state, _):
+        if state == "slow":
+            return [(1 - 2e-11, state, 0), (2e-11, 0, 0)]
+        return [(0.5, 0, 0), (0.5, 600, 0)] if state == "start" else [(1, state // 600 * 600 + (state + 1) % 600, 0)]
+
+    model = mdpplan.Model.from_function("start", lambda _: ["go"], step, states=["start", "slow", *range(1200)])
+    assert mdpplan.average_reward(model, occupancy=True).occupancy == pytest.approx([0, 0] + [1 / 1200] * 1200)
+
+
 @pytest.mark.parametrize("depth", [23, 40])
 def test_the_occupancy_of_two_deep_wells(depth):
     """By symmetry each has half of the time, and of that 2/3 is spent at its bottom."""
@@ -244,7 +298,7 @@ def test_visits_on_a_very_long_run():
 
 
 def test_occupancy_that_cannot_be_told_is_refused(both_paths):
-    with pytest.raises(mdpplan.Unproven, match="mixes too slowly"):
+    with pytest.raises(mdpplan.Unproven, match=r"tell its occupancy$"):
         mdpplan.average_reward(walk([0.25] * 600 + [0.75] * 600), occupancy=True)
 
 

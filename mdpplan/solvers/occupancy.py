@@ -11,7 +11,7 @@ from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.linear.evaluator import HUGE
 from mdpplan.solvers.linear.long_run import COUNTABLE, TOO_SLOW, long_run, visits_from
 from mdpplan.solvers.problem import Problem
-from mdpplan.solvers.settling import QUICK_DIGITS, exact_twin
+from mdpplan.solvers.settling import exact_advice, exact_twin
 from mdpplan.storage import Array, best_storage
 from mdpplan.storage.segments import lengths_of
 
@@ -22,9 +22,9 @@ def occupancy(measure: Measure, model: Model, chain_of: Callable[[Model], Proble
     """Where doubles have too few digits for it, a small model's is found in fractions."""
     try:
         return measure(chain_of(model), first_distribution(model))
-    except Unproven:
-        if not (twin := exact_twin(model, QUICK_DIGITS)):
-            raise
+    except Unproven as error:
+        if not (twin := exact_twin(model)):
+            raise Unproven(f"{error}{exact_advice(model)}") from None
     found = measure(chain_of(twin), first_distribution(twin))
     return np.where(found > HUGE, np.inf, found).astype(float)
 
@@ -43,7 +43,7 @@ def first_distribution(model: Model) -> Array:
 def expected_visits(chain: Problem, start: Array) -> Array:
     """Σ discount^t × the chance of each state at step t. At discount 1, infinite in a closed class that is reached."""
     recurrent = np.zeros(chain.states, bool)
-    reached = chain.reversed().graph.steps_to(start > 0, chain.graph.all_rows()) < NEVER
+    reached = _reached(chain, start)
     if chain.discount == 1:
         _, recurrent = end_components(chain.graph, chain.graph.all_rows())
         rows = chain.graph.rows
@@ -57,13 +57,21 @@ def long_run_shares(chain: Problem, start: Array) -> Array:
     run = long_run(chain)
     if chain.exact or (run.is_brief and run.duration < COUNTABLE):
         return run.shares(start)
-    classes, recurrent = end_components(chain.graph, chain.graph.all_rows())
-    if recurrent.all() or chain.graph.ending.any() or np.ptp(classes[recurrent]):
+    # Leave out what cannot matter: the states that are never reached, and the way to the only place of rest.
+    graph, kept = chain.graph, _reached(chain, start)
+    classes, recurrent = end_components(graph, graph.all_rows())
+    resting = kept & (recurrent | (lengths_of(graph.links.indptr) == 0))
+    if not (graph.ending & kept & ~resting).any() and not np.ptp(classes[resting]):
+        kept, start = resting, resting / resting.sum()
+    if kept.all():
         raise Unproven(TOO_SLOW)
-    # However long it takes to reach the only closed class, all of the long run is spent there.
-    closed, shares = chain.within(np.flatnonzero(recurrent), chain.zeros())[0], chain.zeros()
-    shares[recurrent] = long_run_shares(closed, np.full(closed.states, 1 / closed.states))
+    shares = chain.zeros()
+    shares[kept] = long_run_shares(chain.within(np.flatnonzero(kept), chain.zeros())[0], start[kept])
     return shares
+
+
+def _reached(chain: Problem, start: Array) -> Array:
+    return chain.reversed().graph.steps_to(start > 0, chain.graph.all_rows()) < NEVER
 
 
 def chances_by_step(model: Model, chains: Iterable[Problem], horizon: int) -> Array:

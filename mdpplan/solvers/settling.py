@@ -19,7 +19,6 @@ from mdpplan.storage.segments import magnitude
 
 DEFAULT_DISCOUNT = 0.9  # without a horizon
 LARGEST_VALUE = 1e300
-QUICK_DIGITS = 7000  # in exact values; up to here, even dozens of linear solves take only a minute or so
 
 
 def require_model(model: object) -> None:
@@ -94,6 +93,11 @@ def exact_twin(model: Model, most_digits: float = math.inf) -> Model | None:
         return None
     decimals = max(len(repr(chance)) for chance in distinct.tolist())
     return model.as_fractions() if states * decimals <= most_digits else None
+
+
+def exact_advice(model: Model) -> str:
+    """The end of a message which says that floating point fell short."""
+    return "; try --exact" if len(model.states) <= limits.EXACT_STATES.most else ""
 
 
 def weight_of_steps(factor: float, steps: float) -> float:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpplan import limits
 from mdpplan.model import Model
 from mdpplan.solvers.bellman import action_values
 from mdpplan.solvers.bounds import MARGIN, row_noise
@@ -24,22 +23,24 @@ from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.solvers.results import AverageSolution
 from mdpplan.solvers.run import Ending, Rule, run
 from mdpplan.solvers.settings import PATIENCE, Settings
-from mdpplan.solvers.settling import QUICK_DIGITS, exact_twin, row_notes, signed
+from mdpplan.solvers.settling import exact_advice, exact_twin, row_notes, signed
 from mdpplan.solvers.steps import Start, Step, Watcher
 from mdpplan.storage import Array
 from mdpplan.storage.segments import magnitude
 
 LEAKS = 1e-7, 1e-10, 1e-13  # 1 − discount
 MOST_ITERATIONS = 200  # at each; this is only a start
+EXACT_DIGITS = 10_000  # in exact values; with more, the dozens of solves of policy iteration would take too long
 
 
 @np.errstate(all="ignore")
 def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Problem]) -> AverageSolution:
     """The best gain of the problem that `pose` makes; among the policies that earn it, the best bias."""
     found = _by_policy_iteration(model, settings, pose(model))
-    if found.beyond_doubles and (twin := exact_twin(model, QUICK_DIGITS)):
+    has_choices = len(found.problem.rewards) > found.problem.states
+    if found.beyond_doubles and (twin := exact_twin(model, EXACT_DIGITS if has_choices else math.inf)):
         return _in_fractions(model, found.problem, average_reward(twin, Settings(occupancy=settings.occupancy), pose))
-    if found.beyond_doubles:
+    if found.beyond_doubles and has_choices:
         found = _for_gain_alone(found, settings)
     if not settings.occupancy:
         return found.solution
@@ -76,10 +77,8 @@ def _by_policy_iteration(model: Model, settings: Settings, problem: Problem) -> 
         gain, bias = gain[nearer.places], bias[nearer.places]
     size = problem.largest_reward + model.cancellation
     converged = error <= settings.goal or (not stopped_by and settings.accepts_limit(error, size))
-    advice = "; try --exact" if problem.states <= limits.EXACT_STATES.most else ""
-    shortfall = (
-        f"reached --max-iterations {cap}" if stopped_by else f"floating point cannot prove the gain here{advice}"
-    )
+    unproven = f"floating point cannot prove the gain here{exact_advice(model)}"
+    shortfall = f"reached --max-iterations {cap}" if stopped_by else unproven
     solution = AverageSolution(
         model=model,
         gain=signed(model, gain + 0),
@@ -96,21 +95,24 @@ def _by_policy_iteration(model: Model, settings: Settings, problem: Problem) -> 
 
 
 def _for_gain_alone(unproven: Found, settings: Settings) -> Found:
-    """Try again with the least reward on each row that cannot be taken for ever, which changes no policy's gain.
+    """Try again with lower rewards on the cycles that must be left in the end, which changes no policy's gain.
 
-    Where such rows pay well, the policy with the best bias lingers on them for longer than doubles can follow.
+    Where they pay well, the policy with the best bias lingers on them for longer than doubles can follow.
     """
     model, problem = unproven.solution.model, unproven.problem
-    _, inside = end_components(problem.graph, problem.graph.all_rows())
-    if inside.all() or len(inside) == problem.states:
+    components, (_, inside) = problem.graph.components, end_components(problem.graph, problem.graph.all_rows())
+    if not (passing := ~inside & problem.per_row((components.sizes > 1)[components.labels()])).any():
         return unproven
-    hurried = problem._replace(rewards=np.where(inside, problem.rewards, min(problem.rewards.min(), 0)))
+    lowered = (
+        problem.rewards - problem.best(np.where(passing, problem.rewards, -np.inf)) + min(problem.rewards.min(), 0)
+    )
+    hurried = problem._replace(rewards=np.where(passing, lowered, problem.rewards))
     found = _by_policy_iteration(model, Settings(tolerance=settings.tolerance), hurried)
     if found.beyond_doubles:
         return unproven
     chain = problem.restricted(found.policy)
     bias = signed(model, long_run(chain).gain_and_bias(chain.rewards)[1] + 0)
-    notes = (*found.solution.notes, "the gain is the best, but a policy that lingers for ages may have a better bias")
+    notes = (*found.solution.notes, "the gain is the best, but the bias may not be: lingering pays for too long")
     return found._replace(solution=found.solution._replace(bias=bias, notes=notes), problem=problem)
 
 

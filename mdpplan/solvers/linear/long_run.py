@@ -15,7 +15,7 @@ ALMOST_ONE = 1 - 1e-12  # a discount
 WALK = 8  # steps for each state of a closed class, in the walk that looks for its anchor
 RARE = 100  # an anchor is poor if it is visited this many times less than the average state of its class
 COUNTABLE = 10 * LONG_RUN  # steps; the visits of a longer run have fewer than six right digits
-TOO_SLOW = "the chain mixes too slowly for floating point to tell its occupancy: try --exact"
+TOO_SLOW = "the run is too long for floating point to tell its occupancy"
 
 
 class Trips:

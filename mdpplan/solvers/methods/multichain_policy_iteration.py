@@ -49,8 +49,10 @@ def _improve(
         """Each row's score, and the size of the terms in it."""
         yield action_values(free, gain), max(magnitude(gain), run.recurring_reward)
         yield action_values(problem, bias), magnitude(bias) + magnitude(run.chain.rewards)
-        _, next_term = run.gain_and_bias(-bias)
-        yield action_values(free, next_term), magnitude(next_term) + magnitude(bias)
+        is_rounding = magnitude(bias) <= problem.tie * magnitude(run.chain.rewards) * min(run.duration, 1e6)
+        if not is_rounding:  # as the bias is where all rewards are equal, and then the next term has nothing to say
+            _, next_term = run.gain_and_bias(-bias)
+            yield action_values(free, next_term), magnitude(next_term) + magnitude(bias)
 
     tied = problem.graph.all_rows()
     for passed, (scores, size) in enumerate(tests()):
