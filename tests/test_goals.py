@@ -225,6 +225,14 @@ def test_one_huge_reward_on_the_way_costs_the_gain_no_digits():
     assert solution.converged and abs(solution.gain - 0.3).max() <= solution.error_bound <= 1e-12
 
 
+@pytest.mark.parametrize("penalty", [1e12, 1e15])
+def test_a_huge_penalty_does_not_make_other_actions_tie(read, penalty):
+    """Staying in b pays 1.001 a step, which is a little better than staying in a."""
+    rows = f"a,stay,a,1,1\na,move,b,1,0\nb,move,a,1,0\nb,stay,b,1,1.001\npit,climb,a,1,{-penalty}"
+    solution = mdpplan.average_reward(read(TABLE + rows), working=True, max_iterations=20)
+    assert solution.gain == pytest.approx(1.001, abs=1e-12) and solution.error_bound < 1e-12
+
+
 @pytest.mark.parametrize("reward", [0.1, -0.04])
 def test_equal_rewards_leave_nothing_to_improve(reward):
     rng, places = np.random.default_rng(0), np.arange(450)[:, None]

@@ -79,3 +79,9 @@ def magnitude(numbers: Array) -> float:
 
 def finite_magnitude(numbers: Array) -> float:
     return magnitude(np.where(abs(numbers) < np.inf, numbers, 0))
+
+
+def usual_size(numbers: Array) -> float:
+    """The magnitude, unless that comes of a few huge numbers: at most 1,000 times the median size, or 1,000."""
+    largest = magnitude(numbers)
+    return largest if largest <= 1000 else min(largest, 1000 * max(1.0, float(np.median(abs(numbers)))))

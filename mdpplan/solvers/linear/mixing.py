@@ -12,9 +12,7 @@ from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.linear.sweeps import BRISK
 from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.storage import Array
-from mdpplan.storage.segments import magnitude
-
-OUTSIZE = 1000  # times the usual reward
+from mdpplan.storage.segments import magnitude, usual_size
 
 
 class Mixing(NamedTuple):
@@ -25,8 +23,8 @@ class Mixing(NamedTuple):
     @classmethod
     def of(cls, chain: Problem) -> "Mixing | None":
         """None unless sweeps briskly level a random vector, which two closed classes, a period or a well prevent."""
-        if magnitude(chain.rewards) > OUTSIZE * max(1.0, float(np.median(abs(chain.rewards)))):
-            return None  # paid in a state that is soon left for ever, its rounding would still count in the gain
+        if magnitude(chain.rewards) > usual_size(chain.rewards):
+            return None  # if a huge reward is paid only on the way, its rounding would still count in the gain
         spread, allowed, sweeps = np.random.default_rng(0).random(chain.states) - 0.5, math.inf, 0
         while (size := magnitude(spread)) > UNIT:
             if size > allowed:

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mdpplan.solvers.bellman import Backup, action_values
+from mdpplan.solvers.bellman import Backup, action_values, term_sizes
 from mdpplan.solvers.graph.end_components import end_components
 from mdpplan.solvers.linear.long_run import LongRun, long_run
 from mdpplan.solvers.problem import Problem
 from mdpplan.solvers.steps import Start, Step
 from mdpplan.storage import Array
-from mdpplan.storage.segments import magnitude
+from mdpplan.storage.segments import magnitude, usual_size
 
 
 def multichain_policy_iteration(problem: Problem, start: Start, run: LongRun | None = None) -> Iterator[Step]:
@@ -45,14 +45,15 @@ def _improve(
     """A better policy, and how many of the three tests the old one passed. If all, the first rows that tie."""
     free = problem.paying(0 * problem.rewards)
 
-    def tests() -> Iterator[tuple[Array, float]]:
+    def tests() -> Iterator[tuple[Array, "Array | float"]]:
         """Each row's score, and the size of the terms in it."""
         yield action_values(free, gain), max(magnitude(gain), run.recurring_reward)
-        yield action_values(problem, bias), magnitude(bias) + magnitude(run.chain.rewards)
-        is_rounding = magnitude(bias) <= problem.tie * magnitude(run.chain.rewards) * min(run.duration, 1e6)
+        usual_reward = usual_size(run.chain.rewards)
+        yield action_values(problem, bias), _sizes(problem, bias, usual_size(bias) + usual_reward)
+        is_rounding = magnitude(bias) <= problem.tie * usual_reward * min(run.duration, 1e6)
         if not is_rounding:  # as the bias is where all rewards are equal, and then the next term has nothing to say
             _, next_term = run.gain_and_bias(-bias)
-            yield action_values(free, next_term), magnitude(next_term) + magnitude(bias)
+            yield action_values(free, next_term), _sizes(free, next_term, usual_size(next_term) + usual_size(bias))
 
     tied = problem.graph.all_rows()
     for passed, (scores, size) in enumerate(tests()):
@@ -66,7 +67,12 @@ def _improve(
     return problem.first_best(tied), 3
 
 
-def _tie_width(problem: Problem, run: LongRun, size: float) -> float:
+def _sizes(problem: Problem, values: Array, usual: float) -> "Array | float":
+    """A solver's error is of the usual size everywhere. A huge penalty blurs only the rows that it has a part in."""
+    return 0.0 if problem.exact else np.maximum(term_sizes(problem, values), usual)
+
+
+def _tie_width(problem: Problem, run: LongRun, size: "Array | float") -> "Array | float":
     """How far apart rounding can put equal scores, whose terms are of this size."""
     return 4 * problem.tie * size * math.sqrt(min(run.duration, 1e6))
 
