@@ -233,6 +233,14 @@ def test_a_huge_penalty_does_not_make_other_actions_tie(read, penalty):
     assert solution.gain == pytest.approx(1.001, abs=1e-12) and solution.error_bound < 1e-12
 
 
+def test_a_penalty_that_is_avoided_does_not_pass_a_wrong_gain():
+    """The two wells have equal shares of the time, so the gain is 1/2; but doubles cannot follow a crossing."""
+    transitions = walk([0.25] * 600 + [0.75] * 600).transitions.dense()
+    rewards = np.stack([np.arange(1200) // 600, np.full(1200, -1e9)], axis=1)
+    solution = mdpplan.average_reward(mdpplan.Model.from_arrays([transitions] * 2, rewards))
+    assert not solution.converged or solution.gain == pytest.approx(0.5)
+
+
 @pytest.mark.parametrize("reward", [0.1, -0.04])
 def test_equal_rewards_leave_nothing_to_improve(reward):
     rng, places = np.random.default_rng(0), np.arange(450)[:, None]

@@ -42,8 +42,7 @@ def first_distribution(model: Model) -> Array:
 
 def expected_visits(chain: Problem, start: Array) -> Array:
     """Σ discount^t × the chance of each state at step t. At discount 1, infinite in a closed class that is reached."""
-    recurrent = np.zeros(chain.states, bool)
-    reached = _reached(chain, start)
+    reached, recurrent = _reached(chain, start), np.zeros(chain.states, bool)
     if chain.discount == 1:
         _, recurrent = end_components(chain.graph, chain.graph.all_rows())
         rows = chain.graph.rows

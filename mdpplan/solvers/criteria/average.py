@@ -56,6 +56,7 @@ class Found(NamedTuple):
 
 
 def _by_policy_iteration(model: Model, settings: Settings, problem: Problem) -> Found:
+    """From a far-sighted policy. Any working that is asked for is that of a separate run, from the first policy."""
     original, start, cap, watch = problem, settings.start(model, 1), settings.max_iterations, settings.watch
     first, its_run, iterations = start.first_policy(problem), None, None
     if nearer := None if settings.working else problem.unscattered():
@@ -75,7 +76,7 @@ def _by_policy_iteration(model: Model, settings: Settings, problem: Problem) -> 
     if nearer:
         problem, policy = original, nearer.original_policy(policy)
         gain, bias = gain[nearer.places], bias[nearer.places]
-    size = problem.largest_reward + model.cancellation
+    size = magnitude(problem.rewards[policy]) + model.cancellation  # a penalty that is avoided excuses no error
     converged = error <= settings.goal or (not stopped_by and settings.accepts_limit(error, size))
     unproven = f"floating point cannot prove the gain here{exact_advice(model)}"
     shortfall = f"reached --max-iterations {cap}" if stopped_by else unproven
@@ -103,10 +104,8 @@ def _for_gain_alone(unproven: Found, settings: Settings) -> Found:
     components, (_, inside) = problem.graph.components, end_components(problem.graph, problem.graph.all_rows())
     if not (passing := ~inside & problem.per_row((components.sizes > 1)[components.labels()])).any():
         return unproven
-    lowered = (
-        problem.rewards - problem.best(np.where(passing, problem.rewards, -np.inf)) + min(problem.rewards.min(), 0)
-    )
-    hurried = problem._replace(rewards=np.where(passing, lowered, problem.rewards))
+    behind = problem.best(np.where(passing, problem.rewards, -np.inf)) - problem.rewards  # the state's best such row
+    hurried = problem._replace(rewards=np.where(passing, min(problem.rewards.min(), 0) - behind, problem.rewards))
     found = _by_policy_iteration(model, Settings(tolerance=settings.tolerance), hurried)
     if found.beyond_doubles:
         return unproven
