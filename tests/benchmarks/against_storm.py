@@ -1,4 +1,4 @@
-"""Time `reach` beside Storm's sound mode on the models in `prism/`. Needs `pip install stormpy`."""
+"""Time `reach` beside Storm's sound mode on the models in `prism/`. Needs stormpy 2."""
 
 import math
 import time
@@ -24,11 +24,10 @@ def storm(path, size, goal, reward):
 
     program = stormpy.parse_prism_program(str(path))
     operator = f'R{{"{reward}"}}min' if reward else "Pmax"
-    asked = stormpy.parse_properties_for_prism_program(f'{operator}=? [F "{goal}"]', program)
-    source, asked = stormpy.preprocess_symbolic_input(program, asked, f"N={size}")
-    model, environment = stormpy.build_model(source.as_prism_program(), asked), stormpy.Environment()
-    environment.solver_environment.set_force_sound()
-    return lambda: stormpy.model_checking(model, asked[0], environment=environment).at(model.initial_states[0])
+    asked = stormpy.parse_properties(f'{operator}=? [F "{goal}"]', program)
+    program, asked = stormpy.instantiate_constants(program, {"N": size}, asked)
+    model, sound = stormpy.build_model(program, asked), stormpy.environments.sound()
+    return lambda: stormpy.model_checking(model, asked[0], environment=sound).get_value(model.initial_states[0])
 
 
 def timed(build, *question, runs=3, budget=4.0):
