@@ -33,6 +33,7 @@ def by_components(
     """The optimal values and a policy, from a `policy` that finishes.
 
     Gains within a state's margin may be left, and so may those that a large component takes more `rounds` to find.
+    With no rounds at all, it stops at the first component that it would hand over.
     """
     values, policy = problem.zeros(), policy.astype(problem.starts.dtype)
     margins = problem.zeros() if margins is None else margins
@@ -45,7 +46,7 @@ def by_components(
     cyclic = 1 - np.count_nonzero(problem.graph.components.sizes == 1) / problem.states
     turns = problem.graph.links.entries * (2 + 60 * cyclic)
     done = compiled.run_loop(_solve_in_order, turns, states, starts, 0, largest, *arguments)
-    while done < len(starts) - 1:
+    while done < len(starts) - 1 and rounds != 0:
         members = np.sort(states[starts[done] : starts[done + 1]])
         part, rows = problem.within(members, values)
         start = Start(part.zeros(), rows.searchsorted(policy[members]), float(margins[members].min()), patience=0)

@@ -25,7 +25,9 @@ TINY = 1e-270  # smaller values are bounded as if they were this large
 # The check has room for the rounding of `w` itself only if each residual is raised by a little. Much of that adds up
 # along a policy that dawdles, and little of it takes longer to solve for, so these shares of it are tried in turn,
 # each for so many rounds on a large component. The first can spend hundreds in finding ever longer ways to dawdle.
-HEADROOMS = (1, 10), (1e-6, None), (1e-12, None), (1, None)
+Headrooms = tuple[tuple[float, int | None], ...]
+HEADROOMS: Headrooms = (1, 10), (1e-6, None), (1e-12, None), (1, None)
+QUICK_TRY: Headrooms = ((1, 0),)  # where this does, as it mostly will, it spares the search for plateaus
 LEEWAY = 0.6  # the share of the headroom by which `w` may fall short of the best
 LEVEL = 1e-12  # values that differ by this share are on one plateau
 STEP_COST = 1e-18  # as a share of the values; it tells against runs that are too long to be proven
@@ -53,12 +55,13 @@ class Certificate:
 
     def margin_above(self, policy: Array) -> tuple[float, float]:
         """How far the optimum can be above the values, and about how far it is from them. `policy` must finish."""
-        problem, best = self.problem, (math.inf, math.inf)
-        is_large = problem.graph.components.sizes.max() > LARGE
-        if is_large and (relaxed := self._without_plateaus()).problem.states < 0.9 * problem.states:
-            best = self._relaxed_margin(relaxed, policy)
+        problem, gains, best = self.problem, self.residuals + self.noise, (math.inf, math.inf)
+        if problem.graph.components.sizes.max() > LARGE:
+            best = self._excess(gains, policy, QUICK_TRY)
+            if best[0] >= self.enough and (relaxed := self._without_plateaus()).problem.states < 0.9 * problem.states:
+                best = min(best, self._relaxed_margin(relaxed, policy))
         if best[0] >= self.enough:
-            best = min(best, self._excess(self.residuals + self.noise, policy))
+            best = min(best, self._excess(gains, policy))
         return best if best[0] < math.inf else self._relaxed_margin(self._without_plateaus(), policy)
 
     def _without_plateaus(self) -> Quotient:
@@ -104,14 +107,14 @@ class Certificate:
         """What counts as large beside each value."""
         return np.broadcast_to(self.sizes if self.problem.pointwise else magnitude(self.values), self.values.shape)
 
-    def _excess(self, gains: Array, policy: Array) -> tuple[float, float]:
+    def _excess(self, gains: Array, policy: Array, headrooms: Headrooms = HEADROOMS) -> tuple[float, float]:
         """The greatest entry, and the largest in size, of a `w` with w(s) > gain + Σ p w(s') on every row."""
         problem, best = self.problem, (math.inf, math.inf)
         rounding = 8 * UNIT * (abs(self.values) + abs(problem.rewards[policy]))
         headroom = rounding + 0.1 * abs(gains[policy]) + 1e-20 * TINY
         if not problem.pointwise:  # an iterative solver's error is alike in all states
             headroom[:] = headroom.max()
-        for share, rounds in HEADROOMS:
+        for share, rounds in headrooms:
             if share > 1e-12 and self.enough < share * best[0] < math.inf:
                 continue  # the excess shrinks at most in step with the headroom
             raised = gains + (share * headroom)[problem.graph.owners]
