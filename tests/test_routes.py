@@ -120,6 +120,15 @@ def test_policy_iteration_leaps_along_a_chain(moves, rewards, absorbing, discoun
     assert solution.values[1] == pytest.approx(first_value, abs=1e-8)
 
 
+def test_long_sweeping_spares_factorisations_on_two_queues(monkeypatch):
+    pytest.importorskip("numba")
+    monkeypatch.setattr(compiled, "threshold", 0)
+    model = mdpplan.read_model(Path(__file__).parent / "benchmarks" / "prism" / "queues.prism", parameters={"N": 150})
+    climbs, climb = [], evaluator.Evaluator._climb
+    monkeypatch.setattr(evaluator.Evaluator, "_climb", lambda *arguments: climbs.append(1) or climb(*arguments))
+    assert mdpplan.reach(model, "empty", reward="waiting", minimize=True).converged and len(climbs) <= 15
+
+
 def test_small_components_never_leave_the_compiled_loop(both_paths, monkeypatch):
     """In each pair, a try costs 1 and moves on half the time; resting in between is free, and paying 3 is sure."""
     monkeypatch.setattr(topological, "last_step", None)

@@ -10,6 +10,7 @@ from mdpplan.storage import Array, compiled
 
 NARROW = 0.03  # the states that change form a front if they are less than this share of all
 FIRST_STRIDE, GROWTH = 32, 8  # in steps; how far a front is carried after a failure, and the factor after a success
+LONG_SWEEPING = 64  # compiled rounds of Gauss-Seidel that cost about one factorisation, and can spare several
 
 
 def gauss_seidel(problem: Problem, values: Array, policy: Array, rounds: int) -> tuple[Array, Array]:
@@ -82,7 +83,8 @@ class Shortcuts:
     def __call__(self, policy: Array, improved: Array, values: Array, evaluate: Evaluator) -> Array:
         """A policy at least as good as `improved`, which is one backup's improvement of `policy` and its `values`."""
         problem, graph = self.problem, self.problem.graph
-        values, improved = gauss_seidel(problem, values, improved, rounds=1)
+        rounds = LONG_SWEEPING if evaluate.factorisations and compiled.present("numba") else 1
+        values, improved = gauss_seidel(problem, values, improved, rounds)
         improved = graph.made_to_finish(improved) if problem.discount == 1 else improved
         behind, self.front = self.front, improved != policy
         before, self.changes, self.wait = self.changes, int(self.front.sum()), self.wait - 1
