@@ -306,6 +306,18 @@ def test_the_occupancy_of_two_deep_wells(depth):
     assert shares[[0, -1]] == pytest.approx(1 / 3, abs=1e-9)
 
 
+@pytest.mark.parametrize("exact", [False, True])
+def test_wells_that_take_more_steps_to_cross_than_a_double_can_hold(exact):
+    """A crossing takes some 1e360 steps. By symmetry each well has half of the time, and only the right one pays."""
+
+    def step(state, _):
+        right = F(1, 10**9) if state < 40 else 1 - F(1, 10**9)
+        return [(right, min(state + 1, 79), state // 40), (1 - right, max(state - 1, 0), state // 40)]
+
+    solution = mdpplan.average_reward(mdpplan.Model.from_function(0, lambda _: ["go"], step, exact=exact))
+    assert solution.converged and abs(solution.gain - F(1, 2)).max() <= solution.error_bound < 1e-9
+
+
 def test_visits_on_a_very_long_run():
     """The run ends at 1e-12 a step, so the two states share 1e12 visits."""
     outcomes = {"a": [(1, "b", 0)], "b": [(0.999999999998, "a", 0), (2e-12, None, 1)]}

@@ -71,10 +71,13 @@ def extremes(numbers: Array) -> tuple[Any, Any]:
 
 
 def magnitude(numbers: Array) -> float:
-    if numbers.size < SHORT:
-        sizes = abs(numbers)
-        return float(sizes.item(sizes.argmax()))
-    return float(max(numbers.max(), -numbers.min()))
+    try:
+        if numbers.size < SHORT:
+            sizes = abs(numbers)
+            return float(sizes.item(sizes.argmax()))
+        return float(max(numbers.max(), -numbers.min()))
+    except OverflowError:  # a fraction can be larger than any double
+        return np.inf
 
 
 def finite_magnitude(numbers: Array) -> float:

@@ -39,9 +39,7 @@ class Trips:
         self.steps = self._per_trip(chain.zeros() + 1)
         self.duration = magnitude(self.steps)
         # With wells that take an age to leave, a trip's rewards less its gain cancel to less than their rounding.
-        # A solver may also give up on such steps. If their equations hold to 1/2, the true ones are at most twice them.
-        is_solved = magnitude(1 + self.trip.transitions.times(self.steps) - self.steps) < 0.5
-        self.is_brief = chain.exact or (is_solved and self.duration < 1000 * LONG_RUN)
+        self.is_brief = chain.exact or (self.duration < 1000 * LONG_RUN and self._steps_hold())
 
     @property
     def recurring_reward(self) -> float:
@@ -82,6 +80,10 @@ class Trips:
         arrivals[self.anchors] /= self.steps[self.anchors]
         final = lengths_of(self.chain.graph.links.indptr) == 0
         return np.where(final, first_trips, visits_from(flow, arrivals) * self.recurrent)
+
+    def _steps_hold(self) -> bool:
+        """A solver may have given up on them. If their equations hold to 1/2, the true ones are at most twice them."""
+        return magnitude(1 + self.trip.transitions.times(self.steps) - self.steps) < 0.5
 
     def _per_trip(self, rewards: Array) -> Array:
         if not magnitude(rewards):

@@ -48,12 +48,11 @@ def _improve(
     def tests() -> Iterator[tuple[Array, "Array | float"]]:
         """Each row's score, and the size of the terms in it."""
         yield action_values(free, gain), max(magnitude(gain), run.recurring_reward)
-        usual_reward = usual_size(run.chain.rewards)
-        yield action_values(problem, bias), _sizes(problem, bias, usual_size(bias) + usual_reward)
-        is_rounding = magnitude(bias) <= problem.tie * usual_reward * min(run.duration, 1e6)
-        if not is_rounding:  # as the bias is where all rewards are equal, and then the next term has nothing to say
+        yield action_values(problem, bias), _sizes(problem, bias, run.chain.rewards)
+        # Where all rewards are equal, the bias is only rounding, and then the next term has nothing to say.
+        if problem.exact or magnitude(bias) > problem.tie * usual_size(run.chain.rewards) * min(run.duration, 1e6):
             _, next_term = run.gain_and_bias(-bias)
-            yield action_values(free, next_term), _sizes(free, next_term, usual_size(next_term) + usual_size(bias))
+            yield action_values(free, next_term), _sizes(free, next_term, bias)
 
     tied = problem.graph.all_rows()
     for passed, (scores, size) in enumerate(tests()):
@@ -67,9 +66,11 @@ def _improve(
     return problem.first_best(tied), 3
 
 
-def _sizes(problem: Problem, values: Array, usual: float) -> "Array | float":
+def _sizes(problem: Problem, values: Array, solved_from: Array) -> "Array | float":
     """A solver's error is of the usual size everywhere. A huge penalty blurs only the rows that it has a part in."""
-    return 0.0 if problem.exact else np.maximum(term_sizes(problem, values), usual)
+    if problem.exact:
+        return 0.0
+    return np.maximum(term_sizes(problem, values), usual_size(values) + usual_size(solved_from))
 
 
 def _tie_width(problem: Problem, run: LongRun, size: "Array | float") -> "Array | float":
