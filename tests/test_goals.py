@@ -318,6 +318,19 @@ def test_wells_that_take_more_steps_to_cross_than_a_double_can_hold(exact):
     assert solution.converged and abs(solution.gain - F(1, 2)).max() <= solution.error_bound < 1e-9
 
 
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_total_that_no_double_can_hold(exact):
+    """Each step goes on with the chance p = 1e-9, or back to the start. So 40 in a row take Σ p^-k steps, k = 1..40."""
+
+    def step(state, _):
+        return [(F(1, 10**9), state + 1, 0), (1 - F(1, 10**9), 0, 0)]
+
+    model = mdpplan.Model.from_function(0, lambda state: ["go"] * (state < 40), step, exact=exact)
+    solution = mdpplan.reach(model, [40], reward="steps")
+    assert solution.converged == exact
+    assert (F(solution.values[0]) == sum(10 ** (9 * power) for power in range(1, 41))) == exact
+
+
 def test_visits_on_a_very_long_run():
     """The run ends at 1e-12 a step, so the two states share 1e12 visits."""
     outcomes = {"a": [(1, "b", 0)], "b": [(0.999999999998, "a", 0), (2e-12, None, 1)]}

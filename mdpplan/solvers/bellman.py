@@ -105,7 +105,8 @@ def _terms(problem: Problem, values: Array) -> Terms:
 def _ties(problem: Problem, slack: float, largest_value: float) -> Ties:
     """The slack is a share of each value, if each matters at its own size."""
     relative, absolute = (problem.tie + slack, 0.0) if problem.pointwise else (problem.tie, slack)
-    return Ties(relative, absolute, relative * (problem.largest_reward + 2 * largest_value) + absolute)
+    size = problem.largest_reward + 2 * largest_value if relative else 0  # in fractions, it may be infinite
+    return Ties(relative, absolute, relative * size + absolute)
 
 
 def _widest_tie(problem: Problem, largest_value: float) -> float:

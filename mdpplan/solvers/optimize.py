@@ -134,7 +134,7 @@ def _in_fractions(outcome: Outcome, pose: Posing, settings: Settings) -> Outcome
     criterion, problem = outcome.criterion, outcome.criterion.original
     if problem.discount < 1 or problem.reward_error or not (twin := exact_twin(criterion.model)):
         return outcome
-    with suppress(NoFiniteAnswer):
+    with suppress(NoFiniteAnswer, OverflowError):  # the exact values may be too large for doubles
         exact = pose(twin)
         answer = _until_proven(exact, METHODS["solve"], Settings()).answer
         share = 1.1 * (2 * problem.states + 1) * 2 * problem.relative_error + 2 * UNIT
