@@ -264,12 +264,12 @@ def test_ties_on_gain_that_rounding_makes_do_not_send_the_rounds_in_circles():
     assert solution.converged and solution.iterations < 20 and solution.gain == pytest.approx(chances, abs=1e-6)
 
 
-def walk(rightward, rewards=0.0):
+def walk(rightward):
     """A walk with no choices, which has each state's chance of a step right. An end that leads off the line holds."""
     places = np.arange(len(rightward))
     up, down = np.eye(len(places))[np.minimum(places + 1, places[-1])], np.eye(len(places))[np.maximum(places - 1, 0)]
     rightward = np.array(rightward)[:, None]
-    return mdpplan.Model.from_arrays([rightward * up + (1 - rightward) * down], rewards + 0 * places)
+    return mdpplan.Model.from_arrays([rightward * up + (1 - rightward) * down], 0.0 * places)
 
 
 @pytest.mark.parametrize("length", [27, 60, 1500])

@@ -263,7 +263,7 @@ def test_elimination_is_not_begun_where_paths_never_meet(steps, fans_out):
 def test_refinement_reaches_tiny_values_where_nothing_can_be_factorised(monkeypatch):
     """Each step goes on with the chance 1/2, and only the last pays, so the values are the powers of 1/2."""
     for owner, name in (preconditioners, "sparse_lu"), (evaluator, "eliminated"):
-        monkeypatch.setattr(owner, name, lambda *_: None)
+        monkeypatch.setattr(owner, name, lambda *_, **__: None)
     size = 500
     going_on = np.eye(size + 1, k=1) / 2
     going_on[:, -1] += 1 - going_on.sum(axis=1)
@@ -275,7 +275,7 @@ def test_refinement_reaches_tiny_values_where_nothing_can_be_factorised(monkeypa
 def test_tiny_chances_on_a_cube_are_found_without_a_factorisation(monkeypatch):
     """A step is twice as likely to go away from the goal's face as towards it, so this is a gambler's ruin."""
     monkeypatch.setattr(compiled, "threshold", 0)
-    monkeypatch.setattr(preconditioners, "sparse_lu", None)
+    monkeypatch.setattr("scipy.sparse.linalg.splu", None)
     sides = 50, 22, 22
     cells, steps = np.indices(sides).reshape(3, -1, 1), np.hstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
     moves = np.ravel_multi_index(tuple(cells + steps[:, None]), sides, mode="clip")

@@ -24,7 +24,7 @@ from mdpplan.grading.blocks import KINDS, Block, Gatherer
 from mdpplan.grading.directions import LABEL_THE_STEPS, Direction, first_named
 from mdpplan.grading.shapes import Choice, Part, Shapes
 from mdpplan.grading.tokens import Tokenizer
-from mdpplan.model import NO_ACTION, Model
+from mdpplan.model import Model
 
 SPARE_BYTES, BYTES_PER_ENTRY = 1_000_000, 200
 BLOCKS = limits.Limit("separate groups of numbers", 20_000)  # for each step of a horizon
@@ -114,9 +114,9 @@ class Reader:
         model, text = self.model, text.casefold()
         if not model.states.named or model.grid or model.stages:
             return ""
-        words, acting = set(re.findall(r"\w+", text)), model.row_actions[model.starts[:-1]] != NO_ACTION
-        lacking = [name for name in compress(model.states, acting) if name.casefold() not in words]
-        if not lacking or 3 * len(lacking) > acting.sum() or lacking[0].casefold() in text:
+        words = set(re.findall(r"\w+", text))
+        lacking = [name for name in compress(model.states, model.acting) if name.casefold() not in words]
+        if not lacking or 3 * len(lacking) > model.acting.sum() or lacking[0].casefold() in text:
             return ""
         return f"state {lacking[0]} is never named: is it left out, or mistyped?"
 

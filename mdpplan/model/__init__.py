@@ -218,6 +218,11 @@ class Model:
         places, added = outcomes.starts[1:][ending], (END, self.endings[ending], self.rewards[ending])
         return Outcomes(outcomes.starts + starts_of(ending), *map(np.insert, outcomes[1:], [places] * 3, added))
 
+    @property
+    def acting(self) -> Array:
+        """Whether each state has an action, in a model without stages."""
+        return self.row_actions[self.starts[:-1]] != NO_ACTION
+
     def listing(self) -> Listing:
         counts = self.all_outcomes.counts
         return Listing(owners_of(self.starts).repeat(counts), self.row_actions.repeat(counts), *self.all_outcomes[1:])

@@ -41,8 +41,7 @@ class Explanation:
             self._write_waiting()
 
     def _terms_of_backup(self, model: Model) -> int:
-        acting = model.row_actions[model.starts[:-1]] != NO_ACTION
-        return int((lengths_of(model.all_outcomes.starts[model.starts]) * acting)[self.states].sum())
+        return int((lengths_of(model.all_outcomes.starts[model.starts]) * model.acting)[self.states].sum())
 
     def _write_waiting(self) -> None:
         self.waiting.reverse()

@@ -16,7 +16,7 @@ from mdpplan.solvers.problem import UNIT, Problem
 from mdpplan.solvers.results import Choices, Solution, Stop
 from mdpplan.solvers.run import Ending, FixedCount, Rule, UntilProven, UntilSmallChange, run
 from mdpplan.solvers.settings import Settings
-from mdpplan.solvers.settling import chosen_discount, exact_twin, row_notes, settle, signed
+from mdpplan.solvers.settling import chosen_discount, exact_advice, exact_twin, row_notes, settle, signed
 from mdpplan.storage.segments import finite_magnitude
 
 UNDISCOUNTED_SWEEPS = 300_000  # the default cap at discount 1, where nothing limits how slowly sweeps converge
@@ -183,9 +183,9 @@ def _solution(outcome: Outcome, method: str, settings: Settings) -> Solution:
 
 def _shortfall(outcome: Outcome, settings: Settings) -> str:
     if outcome.stopped_by != "cap":
-        advice = "try --exact, with `pi` or `solve`" if not outcome.criterion.original.pointwise else "try --exact"
-        small = outcome.criterion.original.states <= limits.EXACT_STATES.most
-        return f"floating point cannot prove the tolerance {settings.goal:g} here" + (f"; {advice}" if small else "")
+        advice = exact_advice(outcome.criterion.model)
+        methods = ", with `pi` or `solve`" if advice and not outcome.criterion.original.pointwise else ""
+        return f"floating point cannot prove the tolerance {settings.goal:g} here{advice}{methods}"
     if settings.max_iterations:
         return f"reached --max-iterations {settings.max_iterations}"
     cap = _default_cap(outcome.criterion, METHODS["vi"], settings)

@@ -50,11 +50,8 @@ def run(steps: Iterable[Step], rule: Rule, view: View, watch: Watcher | None) ->
     for number, step in enumerate(steps, 1):
         if watch:
             model, problem, shown = view(step)
-            watch(
-                number,
-                problem,
-                Iteration(model, problem, shown, rule.share(number, step), rule.least_length(number, step)),
-            )
+            iteration = Iteration(model, problem, shown, rule.share(number, step), rule.least_length(number, step))
+            watch(number, problem, iteration)
         if stopped_by := rule(number, step):
             return Ending(number, step, stopped_by)
     return Ending(number, step, None)
@@ -97,8 +94,10 @@ class UntilSmallChange(Rule):
     def least_length(self, number: int, step: Step) -> int:
         """Once a plain sweep moves all values one way, the least move shrinks no faster than discount × row sum."""
         problem, is_plain = self.problem, step.evaluated is None and not step.swept
+        if number % LOOK_AHEAD_EVERY or not is_plain:
+            return number
         slowest, fastest = (float(problem.discount) * total for total in (problem.sums.greatest, problem.sums.least))
-        if number % LOOK_AHEAD_EVERY or not (is_plain and 0 < fastest <= slowest < 1):
+        if not 0 < fastest <= slowest < 1:
             return number
         moves, size = step.values - step.basis, magnitude(step.values) + step.change / (1 - slowest)
         least, last = max(moves.min(), -moves.max()), 2 * max(self.tolerance, backup_noise(problem, size, size))

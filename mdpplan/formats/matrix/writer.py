@@ -16,7 +16,7 @@ def write(model: Model, stream: BinaryIO) -> list[str]:
     listing = outcomes_to_write(model)
     # Zero rows can say only that a state ends the episode whatever the action.
     going_on = np.bincount(listing.states[listing.next_states != END], minlength=len(model.states))
-    complete = (np.diff(model.starts) == actions) | (model.row_actions[model.starts[:-1]] == NO_ACTION)
+    complete = (np.diff(model.starts) == actions) | ~model.acting
     ending = (listing.next_states == END) & ~(complete & (going_on == 0))[listing.states]
     listing, states, added = with_final_state(listing, len(model.states), ending)
     limits.MATRIX_CELLS.check(states * states * actions)

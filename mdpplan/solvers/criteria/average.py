@@ -36,12 +36,12 @@ EXACT_DIGITS = 10_000  # in exact values; with more, the dozens of solves of pol
 @np.errstate(all="ignore")
 def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Problem]) -> AverageSolution:
     """The best gain of the problem that `pose` makes; among the policies that earn it, the best bias."""
-    found = _by_policy_iteration(model, settings, pose(model))
-    has_choices = len(found.problem.rewards) > found.problem.states
+    problem = pose(model)
+    found, has_choices = _by_policy_iteration(model, settings, problem), len(problem.rewards) > problem.states
     if found.beyond_doubles and (twin := exact_twin(model, EXACT_DIGITS if has_choices else math.inf)):
-        return _in_fractions(model, found.problem, average_reward(twin, Settings(occupancy=settings.occupancy), pose))
+        return _in_fractions(model, problem, average_reward(twin, Settings(occupancy=settings.occupancy), pose))
     if found.beyond_doubles and has_choices:
-        found = _for_gain_alone(found, settings)
+        found = _for_gain_alone(model, settings, problem) or found
     if not settings.occupancy:
         return found.solution
     shares = occupancy(long_run_shares, model, lambda model: pose(model).restricted(found.policy))
@@ -50,7 +50,6 @@ def average_reward(model: Model, settings: Settings, pose: Callable[[Model], Pro
 
 class Found(NamedTuple):
     solution: AverageSolution
-    problem: Problem
     policy: Array  # as rows of the problem
     beyond_doubles: bool  # whether the gain is unproven, though no cap stopped the run
 
@@ -92,27 +91,26 @@ def _by_policy_iteration(model: Model, settings: Settings, problem: Problem) -> 
         shortfall="" if converged else shortfall,
         notes=row_notes(model, 1.0),
     )
-    return Found(solution, problem, policy, not converged and not stopped_by)
+    return Found(solution, policy, not converged and not stopped_by)
 
 
-def _for_gain_alone(unproven: Found, settings: Settings) -> Found:
+def _for_gain_alone(model: Model, settings: Settings, problem: Problem) -> Found | None:
     """Try again with lower rewards on the cycles that must be left in the end, which changes no policy's gain.
 
     Where they pay well, the policy with the best bias lingers on them for longer than doubles can follow.
     """
-    model, problem = unproven.solution.model, unproven.problem
     components, (_, inside) = problem.graph.components, end_components(problem.graph, problem.graph.all_rows())
     if not (passing := ~inside & problem.per_row((components.sizes > 1)[components.labels()])).any():
-        return unproven
+        return None
     behind = problem.best(np.where(passing, problem.rewards, -np.inf)) - problem.rewards  # the state's best such row
     hurried = problem._replace(rewards=np.where(passing, min(problem.rewards.min(), 0) - behind, problem.rewards))
     found = _by_policy_iteration(model, Settings(tolerance=settings.tolerance), hurried)
     if found.beyond_doubles:
-        return unproven
+        return None
     chain = problem.restricted(found.policy)
     bias = signed(model, long_run(chain).gain_and_bias(chain.rewards)[1] + 0)
     notes = (*found.solution.notes, "the gain is the best, but the bias may not be: lingering pays for too long")
-    return found._replace(solution=found.solution._replace(bias=bias, notes=notes), problem=problem)
+    return found._replace(solution=found.solution._replace(bias=bias, notes=notes))
 
 
 def _run(

@@ -21,7 +21,6 @@ HUGE = 1e300  # stands for a value that overflowed
 SPREAD = 1e4  # between values that matter at their own sizes; beyond it, iterative solvers lose the small ones
 LONG_RUN = 1e9  # expected steps; beyond this, a solver that subtracts has few digits left
 DIRECT = 400  # states; up to here a dense factorisation is the quickest
-QUICKLY_FACTORISED = 2000  # states; up to here a sparse one is quick, however much it fills in
 
 
 # Cheapest first. Each is given up as soon as it falls behind its pace, so that no model meets a cliff.
@@ -101,12 +100,12 @@ class Evaluator:
 
     def _refined(self, chain: Problem, values: Array) -> Array:
         """Make each equation hold at its own size: by a factorisation, which comes last if it would be dear."""
-        is_dear = chain.states > QUICKLY_FACTORISED and not is_flat(chain)
-        inverse = None if is_dear else preconditioners.sparse_lu(chain, values)
+        inverse = preconditioners.sparse_lu(chain, values, only_if_quick=True)
         if not inverse:
             values, all_hold = self._iteratively_refined(chain, values)
-            if all_hold or not (is_dear and (inverse := preconditioners.sparse_lu(chain, values))):
-                return values
+            inverse = None if all_hold else preconditioners.sparse_lu(chain, values)
+        if not inverse:
+            return values
         values = inverse(chain.rewards)
         return _finite(values + inverse(action_values(chain, values) - values))
 

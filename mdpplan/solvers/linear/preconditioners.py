@@ -11,6 +11,7 @@ from mdpplan.storage.segments import owners_of, reduce_each
 
 LU_WORK = 3e10  # operations; beyond this a sparse factorisation is not started
 FLAT = 4  # a graph is flat if the square of its widest cut is less than this many times its states
+QUICKLY_FACTORISED = 2000  # states; up to here a factorisation is quick, however much it fills in
 WORTH_COMPILING = 20_000  # entries; a smaller chain is factorised in less time than a cycle of multigrid saves
 
 Inverse = Callable[[Array], Array]
@@ -30,18 +31,20 @@ def multigrid(chain: Problem, values: Array, coarsen: bool = True) -> Inverse | 
     return Multigrid(chain.transitions.sparse(), chain.discount, values, coarsen)
 
 
-def sparse_lu(chain: Problem, values: Array) -> Inverse | None:
+def sparse_lu(chain: Problem, values: Array, only_if_quick: bool = False) -> Inverse | None:
     """Exact, if the graph can be cut narrowly. The matrix is diagonally dominant, so it needs no pivoting."""
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import splu
 
     rows = chain.transitions.sparse()
-    if (cut := widest_cut(rows)) ** 3 > LU_WORK:
+    cut = widest_cut(rows)
+    fills_in = cut**2 >= FLAT * chain.states
+    if cut**3 > LU_WORK or (only_if_quick and fills_in and chain.states > QUICKLY_FACTORISED):
         return None
     matrix = (eye_array(chain.states) - chain.discount * rows.scipy()).tocsc()
     # Minimum degree is slow to order a hub, such as a state that all others can be reset to; COLAMD sets it aside.
     ordering = "COLAMD" if np.diff(matrix.indptr).max() > _hub(rows) else "MMD_AT_PLUS_A"
-    panel = 1 if cut**2 < FLAT * chain.states else None  # columns at a time; several pay only where much fills in
+    panel = None if fills_in else 1  # columns at a time; several pay only where much fills in
     try:
         return splu(matrix, ordering, 0, relax=1, panel_size=panel, options={"SymmetricMode": True}).solve
     except RuntimeError:  # singular
